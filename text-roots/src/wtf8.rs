@@ -14,7 +14,7 @@ pub struct Wtf8<'a>(&'a [u8]);
 
 /// Owned text that may hold lone surrogates. Clones share the bytes.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Wtf8Buf(Bytes);
+pub struct Wtf8Buf(pub(crate) Bytes);
 
 /// Bytes that are not WTF-8.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -65,7 +65,7 @@ impl<'a> Wtf8<'a> {
 
     /// The length that JavaScript reports. Linear.
     pub fn len_units(self) -> u64 {
-        count_units(self.0)
+        crate::Len::of(self.0).units
     }
 
     /// The text, unless it holds a lone surrogate.
@@ -161,10 +161,6 @@ pub(crate) fn surrogate(bytes: &[u8]) -> Option<u16> {
 
 pub(crate) fn encode_surrogate(unit: u16) -> [u8; 3] {
     [0xED, 0x80 | (unit >> 6 & 0x3F) as u8, 0x80 | (unit & 0x3F) as u8]
-}
-
-pub(crate) fn count_units(bytes: &[u8]) -> u64 {
-    bytes.iter().map(|&b| u64::from(b as i8 >= -0x40) + u64::from(b >= 0xF0)).sum()
 }
 
 impl<'a> From<&'a str> for Wtf8<'a> {

@@ -1,0 +1,261 @@
+//! The current version of a map.
+
+use std::ops::Bound;
+
+use sessile_ownership::{Error, Slot, Space, Wait};
+use sessile_text_roots::{Text, Tree, Wtf8};
+
+use crate::edit::{Change, Editor};
+use crate::page::{MAX_ROW_LINK_BYTES, Page};
+use crate::view::child;
+use crate::{Direction, MAX_PAGE_BYTES, MAX_PAGE_ROWS, Snapshot, View};
+
+/// An ordered map that can be changed. It owns its pages, and releases them on drop.
+///
+/// A change waits for the disk when the budget is full. One that fails has changed nothing,
+/// unless its documentation says otherwise.
+pub struct Index {
+    view: View,
+    space: Space,
+    shape: Shape,
+}
+
+/// When pages split, and what stays inside them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    pub(crate) page_rows: usize,
+    pub(crate) page_bytes: usize,
+}
+
+const MAX_SPLIT_BYTES: usize = 16 * 1024;
+
+// A page passes its split size by at most two rows, each at most half that size.
+const _: () = assert!(2 * MAX_SPLIT_BYTES + MAX_PAGE_ROWS * MAX_ROW_LINK_BYTES <= MAX_PAGE_BYTES);
+
+impl Shape {
+    /// Pages that split above 4 to 128 rows, or above 64 bytes to 16 KiB of keys and values. Other
+    /// values are clamped.
+    ///
+    /// Small pages suit scattered lookups, and large ones suit appends and scans.
+    pub fn new(page_rows: usize, page_bytes: usize) -> Self {
+        let page_rows = page_rows.clamp(4, MAX_PAGE_ROWS);
+        Self { page_rows, page_bytes: page_bytes.clamp(64, MAX_SPLIT_BYTES) }
+    }
+
+    /// The longest value that stays in its page.
+    pub fn inline_value_bytes(self) -> usize {
+        self.page_bytes / 4
+    }
+
+    fn inline_key_bytes(self) -> usize {
+        self.page_bytes / 16
+    }
+}
+
+/// 128 rows or 4 KiB.
+impl Default for Shape {
+    fn default() -> Self {
+        Self::new(MAX_PAGE_ROWS, 4096)
+    }
+}
+
+impl Index {
+    /// An empty map.
+    pub fn new(space: &Space) -> Self {
+        Self::from_view(space, View::default())
+    }
+
+    /// Takes over one owner's hold on `view`.
+    pub fn from_view(space: &Space, view: View) -> Self {
+        Self { view, space: space.clone(), shape: Shape::default() }
+    }
+
+    /// Sets the size of the pages to come.
+    #[must_use]
+    pub fn with_shape(mut self, shape: Shape) -> Self {
+        self.shape = shape;
+        self
+    }
+
+    /// The current version, for reads that end before the next change.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// The current version, in constant time.
+    pub fn freeze(&self) -> Snapshot {
+        Snapshot::new(self.space.freeze(self.view.clone()))
+    }
+
+    /// A second map with the same rows, in constant time. They share what neither changes.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        let view = View { root: self.view.root.as_ref().map(Slot::share) };
+        Self { view, space: self.space.clone(), shape: self.shape }
+    }
+
+    /// Stores every page and value, so that [`View::encode`] can name the root.
+    ///
+    /// # Errors
+    /// As [`Space::persist`].
+    pub fn persist(&self) -> Result<(), Error> {
+        self.space.persist(self.view.root.as_slice())
+    }
+
+    /// Sets the value of `key`.
+    ///
+    /// # Errors
+    /// [`Error::BudgetFull`], [`Error::Retired`], or a failure to read a page.
+    pub fn insert(&mut self, key: &[u8], value: &[u8]) -> Result<(), Error> {
+        if value.len() > self.shape.inline_value_bytes() {
+            return self.insert_text(key, &mut Text::sealed(&self.space, [value])?);
+        }
+        self.set(key, value, None).map(|old| old.into_iter().for_each(Tree::release))
+    }
+
+    /// Moves the content of `text`, which must be of the same space, into the row of `key`. After
+    /// an error it is still in `text`.
+    ///
+    /// # Errors
+    /// As [`insert`](Self::insert).
+    pub fn insert_text(&mut self, key: &[u8], text: &mut Text) -> Result<(), Error> {
+        self.set(key, &[], Some(text)).map(|old| old.into_iter().for_each(Tree::release))
+    }
+
+    /// Moves the value of `key` out, to append to it, and leaves an empty one. A key that has no
+    /// row gives an empty text.
+    ///
+    /// # Errors
+    /// As [`insert`](Self::insert).
+    pub fn take_text(&mut self, key: &[u8]) -> Result<Text, Error> {
+        let mut text = Text::new(&self.space);
+        let Some(entry) = self.view.get(key)? else { return Ok(text) };
+        match (entry.value().inline, entry.value().tree) {
+            ([], None) => return Ok(text),
+            (bytes, _) => match Wtf8::from_bytes(bytes) {
+                Ok(inline) => text.append(inline)?,
+                Err(_) => text.append_bytes(bytes)?,
+            },
+        }
+        drop(entry);
+        Ok(self.set(key, &[], None)?.map_or(text, |tree| Text::from_tree(&self.space, tree)))
+    }
+
+    /// Removes the row of `key`, and says whether there was one. Works after retirement too, as
+    /// far as the pages are in memory.
+    ///
+    /// # Errors
+    /// [`Error::BudgetFull`], or a failure to read a page.
+    pub fn remove(&mut self, key: &[u8]) -> Result<bool, Error> {
+        let found = self.view.get(key)?.is_some();
+        if found {
+            self.remove_from(key, Bound::Included(key))?;
+        }
+        Ok(found)
+    }
+
+    /// Removes the rows from `start` up to `end`, a page at a time.
+    ///
+    /// # Errors
+    /// As [`remove`](Self::remove). Some of the rows may be gone; calling again finishes the job.
+    pub fn remove_range(&mut self, start: &[u8], end: &[u8]) -> Result<(), Error> {
+        while let Some(run) = self.view.run(Bound::Included(start), Direction::Forward)? {
+            let first = run.page.key(run.rows.start).to_vec()?;
+            drop(run);
+            if *first >= *end {
+                break;
+            }
+            self.remove_from(&first, Bound::Excluded(end))?;
+        }
+        Ok(())
+    }
+
+    /// Releases all rows, in constant time. Works after retirement too.
+    pub fn clear(&mut self) {
+        self.view.root.take().into_iter().for_each(Slot::release);
+    }
+
+    /// One round of compaction: joins neighbouring leaves that fit one page, looking at no more
+    /// than `pages` of them (at least two) from the key `from` on. Returns the key to go on from,
+    /// or `None` at the end. The map may be read and changed between rounds.
+    ///
+    /// # Errors
+    /// As [`insert`](Self::insert).
+    pub fn compact(&mut self, from: &[u8], pages: usize) -> Result<Option<Vec<u8>>, Error> {
+        self.space.admit(Wait::Yes)?;
+        let Some(root) = &self.view.root else { return Ok(None) };
+        let mut page = root.node::<Page>()?;
+        let mut next = None;
+        while page.level > 0 {
+            let first = page.child_for(from)?;
+            let end = if page.level == 1 { first.saturating_add(pages.max(2)) } else { first + 1 };
+            if end < page.len() {
+                // Rounds overlap by a leaf, so that no pair of neighbours is passed over.
+                next = Some(page.key(if page.level == 1 { end - 1 } else { end }).to_vec()?);
+            }
+            if page.level == 1 {
+                let children = first..end.min(page.len());
+                drop(page);
+                self.edit(from, Change::Merge(children))?;
+                break;
+            }
+            page = child(&page, first)?;
+        }
+        Ok(next)
+    }
+
+    /// Returns the hold on the old value's tree.
+    fn set(
+        &mut self,
+        key: &[u8],
+        inline: &[u8],
+        mut text: Option<&mut Text>,
+    ) -> Result<Option<Tree>, Error> {
+        self.space.admit(Wait::Yes)?;
+        self.space.check()?;
+        let (start, rest) = key.split_at(key.len().min(self.shape.inline_key_bytes()));
+        let mut rest = (!rest.is_empty()).then(|| Text::sealed(&self.space, [rest])).transpose()?;
+        let mut old = None;
+        let mut change = |page: &mut Page| {
+            let found = page.search(key)?;
+            let tree = text.as_deref_mut().map(Text::take_tree);
+            match found {
+                Ok(at) => old = page.set_value(at, inline, tree),
+                Err(at) => {
+                    page.insert(at, (start, rest.as_mut().map(Text::take_tree)), (inline, tree))
+                }
+            }
+            Ok(found.err())
+        };
+        self.edit(key, Change::Leaf(&mut change))?;
+        Ok(old)
+    }
+
+    /// Removes what one leaf has of the rows from the existing key `first` up to `end`.
+    fn remove_from(&mut self, first: &[u8], end: Bound<&[u8]>) -> Result<(), Error> {
+        match self.space.admit(Wait::Yes) {
+            Ok(()) | Err(Error::Retired) => {}
+            Err(error) => return Err(error),
+        }
+        let mut change = |page: &mut Page| {
+            let start = page.search(first)?.unwrap_or_else(|at| at);
+            let end = match end {
+                Bound::Excluded(end) => page.search(end)?.unwrap_or_else(|at| at),
+                _ => start + 1,
+            };
+            page.remove(start..end);
+            Ok(None)
+        };
+        self.edit(first, Change::Leaf(&mut change))
+    }
+
+    fn edit(&mut self, key: &[u8], change: Change<'_>) -> Result<(), Error> {
+        Editor { space: &self.space, shape: self.shape }.edit(&mut self.view.root, key, change)
+    }
+}
+
+impl Drop for Index {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

@@ -1,0 +1,30 @@
+//! A persistent ordered map from bytes to bytes, in pages that spill like any chunk.
+//!
+//! An [`Index`] is a B+ tree. Freezing it gives a [`Snapshot`] in constant time; a change then
+//! copies only its own path. Keys and values of any size are welcome: long ones live outside the
+//! page, in text trees.
+//!
+//! ```
+//! use sessile_index::Index;
+//! use sessile_ownership::{Budget, Space, testing::MemoryBacking};
+//!
+//! let mut index = Index::new(&Space::new(&Budget::default(), MemoryBacking::new()));
+//! index.insert(b"colour", b"green")?;
+//! let before = index.freeze();
+//! index.insert(b"colour", b"blue")?;
+//! assert_eq!(before.get(b"colour")?.unwrap().to_vec(64)?, b"green");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod edit;
+mod index;
+mod page;
+mod snapshot;
+mod view;
+
+pub use index::{Index, Shape};
+pub use page::{Cell, MAX_PAGE_BYTES, MAX_PAGE_ROWS};
+pub use snapshot::{Cursor, Field, PageError, PageLimits, Rows, Snapshot};
+pub use view::{Direction, Entry, Scan, View};

@@ -1,0 +1,139 @@
+//! The open end of a leaf: one writer appends without a lock, and anyone may close it.
+//!
+//! A [`Tail`] does not keep the leaf's buffer alive, so an idle one can be spilled. It may use its
+//! pointer to the buffer only between raising `busy` and lowering it, after it has seen that the
+//! leaf is not `closed`. Whoever wants to take the buffer away first calls [`Gate::close`].
+//!
+//! Proof: each side sets its flag, makes an acquire-release update of the ledger's resident
+//! figure, then reads the other's flag. The two updates are ordered, and the later one sees all
+//! that came before the earlier. So the writer sees `closed` and backs off, or the closer sees
+//! `busy` and waits. An append has to make that update anyway, so it costs one atomic in all.
+
+#![expect(unsafe_code, reason = "an append takes no lock")]
+
+use std::sync::Arc;
+
+use crate::budget::Counter;
+use crate::buffer::Buffer;
+use crate::slot::Body;
+use crate::sync::atomic::AtomicBool;
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::{Budget, Error, Slot, Wait};
+
+/// The sole right to append to an open leaf.
+pub struct Tail {
+    slot: Slot,
+    budget: Budget,
+    buffer: *const Buffer,
+    len: usize,
+    capacity: usize,
+}
+
+// SAFETY: the pointer is used only through `&mut self`, under the module's protocol.
+unsafe impl Send for Tail {}
+// SAFETY: no method that takes `&self` uses the pointer.
+unsafe impl Sync for Tail {}
+
+/// A chunk's side of the protocol.
+pub(crate) struct Gate {
+    claimed: AtomicBool,
+    busy: AtomicBool,
+    closed: AtomicBool,
+}
+
+impl Gate {
+    pub fn new(open: bool) -> Self {
+        let (claimed, busy) = (AtomicBool::new(false), AtomicBool::new(false));
+        Self { claimed, busy, closed: AtomicBool::new(!open) }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    /// Ends appends for good. Call it with the chunk's state locked.
+    pub fn close(&self, resident: &Counter) {
+        if self.closed.load(Relaxed) {
+            return;
+        }
+        self.closed.store(true, Relaxed);
+        resident.0.fetch_add(0, AcqRel);
+        while self.busy.load(Acquire) {
+            crate::sync::yield_now();
+        }
+    }
+}
+
+impl Tail {
+    /// Claims `slot`, if it is an open leaf of `len_bytes` that has no writer.
+    pub fn claim(slot: &Slot, len_bytes: usize) -> Option<Self> {
+        let state = slot.0.state.lock();
+        let gate = &slot.0.gate;
+        let Body::Leaf(buffer) = &state.body else { return None };
+        if gate.closed.load(Relaxed) || gate.claimed.load(Acquire) {
+            return None;
+        }
+        (buffer.bytes().len() == len_bytes).then(|| {
+            gate.claimed.store(true, Relaxed);
+            Self {
+                slot: slot.clone(),
+                budget: slot.space().budget().clone(),
+                buffer: Arc::as_ptr(buffer),
+                len: len_bytes,
+                capacity: buffer.capacity(),
+            }
+        })
+    }
+
+    /// Appends `bytes`, unless they do not fit or the leaf was closed.
+    #[inline]
+    #[must_use]
+    pub fn append(&mut self, bytes: &[u8]) -> bool {
+        if bytes.len() > self.capacity - self.len {
+            return false;
+        }
+        let gate = &self.slot.0.gate;
+        let resident = &self.budget.0.resident.0;
+        gate.busy.store(true, Relaxed);
+        resident.0.fetch_add(bytes.len() as u64, AcqRel);
+        let open = !gate.closed.load(Relaxed);
+        if open {
+            // SAFETY: the chunk holds the buffer until it is closed, which now waits for `busy`.
+            // The claim makes us the only writer, and the bytes fit.
+            unsafe { (*self.buffer).push(self.len, bytes) };
+            self.len += bytes.len();
+        } else {
+            resident.sub(bytes.len() as u64);
+        }
+        gate.busy.store(false, Release);
+        open
+    }
+
+    /// Moves the leaf to a buffer of `capacity_bytes`, if that is larger and the leaf still open.
+    ///
+    /// # Errors
+    /// As [`Budget::reserve`].
+    pub fn grow(&mut self, capacity_bytes: usize, wait: Wait) -> Result<(), Error> {
+        if capacity_bytes <= self.capacity {
+            return Ok(());
+        }
+        let mut bytes = self.budget.allocate(capacity_bytes, Some(wait))?;
+        let mut state = self.slot.0.state.lock();
+        match &mut state.body {
+            Body::Leaf(buffer) if !self.slot.0.gate.closed.load(Relaxed) => {
+                bytes.extend_from_slice(buffer.bytes());
+                let old = std::mem::replace(buffer, Buffer::new(bytes));
+                (self.buffer, self.capacity) = (Arc::as_ptr(buffer), buffer.capacity());
+                self.budget.discard_leaf(old);
+            }
+            _ => self.budget.recycle(bytes),
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Tail {
+    fn drop(&mut self) {
+        self.slot.0.gate.claimed.store(false, Release);
+    }
+}

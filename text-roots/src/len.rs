@@ -1,0 +1,130 @@
+//! Counting text in bytes and in UTF-16 units.
+
+use std::ops::{Add, AddAssign, Sub};
+
+use sessile_ownership::codec::{Decoder, Encoder, Malformed, ensure};
+
+/// A length, or an offset from the start, in both measures.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Len {
+    /// WTF-8 bytes.
+    pub bytes: u64,
+    /// UTF-16 units, as JavaScript counts.
+    pub units: u64,
+}
+
+/// No text is longer, so sums of decoded lengths cannot overflow.
+const MAX_LEN: u64 = 1 << 50;
+
+impl Len {
+    /// Measures WTF-8.
+    #[inline]
+    pub fn of(bytes: &[u8]) -> Self {
+        let units = if bytes.is_ascii() { bytes.len() as u64 } else { count_units(bytes) };
+        Self { bytes: bytes.len() as u64, units }
+    }
+
+    /// Appends the length to `out`.
+    pub fn encode(self, out: &mut Vec<u8>) {
+        out.int(self.bytes);
+        out.int(self.units);
+    }
+
+    /// Reads what [`encode`](Self::encode) wrote.
+    pub fn decode(input: &mut Decoder<'_>) -> Result<Self, Malformed> {
+        let len = Self { bytes: input.int()?, units: input.int()? };
+        ensure(len.bytes <= MAX_LEN && len.units <= MAX_LEN)?;
+        Ok(len)
+    }
+}
+
+/// The units of the character that starts with `byte`, or 0 inside one.
+#[inline]
+fn units_of(byte: u8) -> u8 {
+    u8::from(byte as i8 >= -0x40) + u8::from(byte >= 0xF0)
+}
+
+/// Sums in byte-wide lanes, which compiles to vector code on every target.
+fn count_units(bytes: &[u8]) -> u64 {
+    const LANES: usize = 32;
+    const ROWS_BEFORE_OVERFLOW: usize = 127;
+    let (rows, rest) = bytes.as_chunks::<LANES>();
+    let mut units = rest.iter().map(|&byte| u64::from(units_of(byte))).sum();
+    for block in rows.chunks(ROWS_BEFORE_OVERFLOW) {
+        let mut lanes = [0_u8; LANES];
+        for row in block {
+            for (lane, &byte) in lanes.iter_mut().zip(row) {
+                *lane = lane.wrapping_add(units_of(byte));
+            }
+        }
+        units += u64::from(lanes.iter().map(|&lane| u32::from(lane)).sum::<u32>());
+    }
+    units
+}
+
+/// Finds unit `target` in `bytes`, which hold `units` in all. Returns the offset of the character
+/// that holds it, and whether it is that character's second unit.
+pub(crate) fn seek(bytes: &[u8], units: u64, target: u64) -> (usize, bool) {
+    if target >= units {
+        return (bytes.len(), false);
+    }
+    if units == bytes.len() as u64 {
+        return (target as usize, false);
+    }
+    // Narrows `low..high`, whose ends have `before` and `after` units ahead of them. Each step
+    // guesses from the average width and counts from the nearer end.
+    let (mut low, mut before, mut high, mut after) = (0, 0, bytes.len(), units);
+    while high - low > 64 {
+        let guess = (high - low) as u64 * (target - before) / (after - before);
+        let margin = ((high - low) / 32).max(16);
+        let middle = (low + guess as usize).clamp(low + margin, high - margin);
+        let count = if middle - low <= high - middle {
+            before + count_units(&bytes[low..middle])
+        } else {
+            after.saturating_sub(count_units(&bytes[middle..high]))
+        };
+        if count <= target {
+            (low, before) = (middle, count);
+        } else {
+            (high, after) = (middle, count);
+        }
+    }
+    for (at, &byte) in bytes.iter().enumerate().skip(low) {
+        let next = before + u64::from(units_of(byte));
+        if next > target {
+            return (at, target > before);
+        }
+        before = next;
+    }
+    (bytes.len(), false)
+}
+
+/// Whether a character starts at `at`, or the bytes end there.
+pub(crate) fn is_boundary(bytes: &[u8], at: usize) -> bool {
+    bytes.get(at).is_none_or(|&byte| units_of(byte) > 0)
+}
+
+impl Add for Len {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self { bytes: self.bytes + other.bytes, units: self.units + other.units }
+    }
+}
+
+impl AddAssign for Len {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sub for Len {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self { bytes: self.bytes - other.bytes, units: self.units - other.units }
+    }
+}
