@@ -1,0 +1,11 @@
+//! Tests of the public API, on small inputs written for them.
+
+mod batches;
+mod corpus;
+mod damage;
+mod detection;
+mod files;
+mod model;
+mod seeded;
+mod skeletons;
+mod streams;
