@@ -109,6 +109,8 @@ pub(crate) struct Shared {
     pub spare_leaves: Mutex<Vec<Vec<u8>>>,
     /// Spaces with work for the reclaimer, in turn.
     pub unswept: Mutex<VecDeque<Weak<space::Shared>>>,
+    /// The largest request that was turned away since the last [`Job::Spill`].
+    pub refused_bytes: AtomicU64,
     /// Held by the one thread that is making room.
     pub relieving: Mutex<()>,
     /// Held while each [`Job`] runs.
@@ -159,6 +161,7 @@ impl Budget {
             queues: Mutex::default(),
             spare_leaves: Mutex::default(),
             unswept: Mutex::default(),
+            refused_bytes: AtomicU64::new(0),
             relieving: Mutex::default(),
             running: Default::default(),
             requested: Default::default(),
@@ -189,6 +192,11 @@ impl Budget {
     /// releases a tree walks it. Disk space then comes back at [`settle`](Self::settle).
     pub fn set_waker(&self, waker: impl Fn(Job) + Send + Sync + 'static) {
         self.0.waker.get_or_init(|| Box::new(waker));
+        // A space asks only once, and may have done so before there was anyone to hear.
+        let has_work = !self.0.unswept.lock().is_empty();
+        if has_work {
+            self.request(Job::Reclaim);
+        }
     }
 
     /// Does `job` until none of it is left. Failures show in [`Space::fault`](crate::Space::fault).

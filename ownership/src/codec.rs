@@ -45,6 +45,7 @@ impl<'a> Decoder<'a> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;
+            ensure(shift < 63 || byte <= 1)?;
             value |= u64::from(byte & 0x7F) << shift;
             if byte < 0x80 {
                 return T::try_from(value).map_err(|_| Malformed);

@@ -12,6 +12,7 @@ use std::sync::{Arc, Weak};
 
 use crate::slot::{Body, Chunk};
 use crate::spill::{BATCH_CHUNKS, is_ready};
+use crate::sync::atomic::Ordering::{AcqRel, Relaxed};
 use crate::{Budget, Cache, Error, Job, LEAF_BYTES, Slot, Space, StorageError, Wait};
 
 /// A batch is written once it holds this much.
@@ -19,6 +20,9 @@ const BATCH_BYTES: u64 = 256 * 1024;
 
 /// How many entries the clock takes from its queue at a time.
 const STRIDE: usize = 16;
+
+/// How many released nodes a caller expands before it looks for room again.
+const HELP_NODES: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Queues {
@@ -69,26 +73,38 @@ impl Budget {
         if self.0.resident.0.get() > self.0.limits.spill_above_bytes {
             while self.spill_sealed(self.0.limits.spill_down_to_bytes, &mut failures) {}
         }
-        if self.0.used.get() > self.0.high_bytes {
+        // A large request can be turned away below the high line, and will come again.
+        let refused_bytes = self.0.refused_bytes.swap(0, Relaxed);
+        if self.0.used.get() > self.0.high_bytes || !self.fits(refused_bytes) {
             let _relieving = self.0.relieving.lock();
-            self.relieve(self.0.low_bytes, Some(&mut failures));
+            self.relieve(self.target_for(refused_bytes), Some(&mut failures));
         }
     }
 
     /// [`Job::Reclaim`].
     pub(crate) fn reclaim(&self) {
         loop {
-            let Some(entry) = self.0.unswept.lock().pop_front() else { return };
-            // A failure stays in the space's fault, and its owner asks again.
-            _ = entry.upgrade().map(|shared| Space(shared).reclaim());
+            // The entry stays until the work is done, so that a caller short of room can help.
+            let Some(entry) = self.0.unswept.lock().front().cloned() else { return };
+            if let Some(space) = entry.upgrade().map(Space) {
+                space.0.unswept.swap(false, AcqRel);
+                // A failure stays in the space's fault, and its owner asks again.
+                _ = space.reclaim();
+            }
+            self.0.unswept.lock().pop_front();
         }
     }
 
     /// Returns once `bytes` more would have fitted.
     pub(crate) fn make_room(&self, bytes: u64, wait: Wait) -> Result<(), Error> {
-        let fits = || self.0.used.get().saturating_add(bytes) <= self.0.full_bytes;
-        let target = self.0.low_bytes.min(self.0.full_bytes.saturating_sub(bytes));
+        let limit_bytes = self.0.limits.limit_bytes;
+        if bytes > self.0.full_bytes {
+            return Err(Error::BudgetFull { limit_bytes, cause: None });
+        }
+        let fits = || self.fits(bytes);
+        let target = self.target_for(bytes);
         if wait == Wait::No {
+            self.0.refused_bytes.fetch_max(bytes, Relaxed);
             self.request(Job::Spill);
             if let Some(_relieving) = self.0.relieving.try_lock() {
                 self.relieve(target, None);
@@ -98,14 +114,33 @@ impl Budget {
         let _relieving = self.0.relieving.lock();
         let mut failures = Failures::default();
         while !fits() {
-            let unswept: Vec<_> = self.0.unswept.lock().iter().filter_map(Weak::upgrade).collect();
-            let expanded = unswept.into_iter().any(|s| Space(s).expand(64).is_ok_and(|any| any));
+            let expanded = self.help_reclaimer();
             if !self.relieve(target, Some(&mut failures)) && !expanded && !fits() {
-                let limit_bytes = self.0.limits.limit_bytes;
                 return Err(Error::BudgetFull { limit_bytes, cause: failures.cause });
             }
         }
         Ok(())
+    }
+
+    fn fits(&self, bytes: u64) -> bool {
+        self.0.used.get().saturating_add(bytes) <= self.0.full_bytes
+    }
+
+    /// How far to make room so that `bytes` fit.
+    fn target_for(&self, bytes: u64) -> u64 {
+        self.0.low_bytes.min(self.0.full_bytes.saturating_sub(bytes))
+    }
+
+    /// Does some of the reclaimer's work that frees memory, since the books cannot spill. Returns
+    /// whether there may be more.
+    fn help_reclaimer(&self) -> bool {
+        let unswept: Vec<_> = self.0.unswept.lock().iter().filter_map(Weak::upgrade).collect();
+        unswept.into_iter().map(Space).any(|space| {
+            if space.exhume() {
+                space.request_reclaim();
+            }
+            space.expand(HELP_NODES).is_ok_and(|any| any)
+        })
     }
 
     /// Drops caches if memory is short, without waiting, and says whether one more may be kept.
@@ -169,8 +204,14 @@ impl Budget {
             stride.retain(|entry| {
                 let Some(slot) = entry.upgrade().map(Slot) else { return false };
                 idle_steps += 1;
-                match self.visit(&slot, failures.as_deref()) {
-                    Visit::Gone => return false,
+                // Readers can mark chunks faster than the clock clears them.
+                let spare_used = failures.is_none() || idle_steps <= 2 * round;
+                match self.visit(&slot, failures.as_deref(), spare_used) {
+                    Visit::Gone => {
+                        // Another thread wrote it, which may have made its parent ready.
+                        idle_steps = 0;
+                        return false;
+                    }
                     Visit::Dropped => {
                         freed = true;
                         return false;
@@ -185,7 +226,8 @@ impl Budget {
             });
             self.0.queues.lock().clock.entries.extend(stride.drain(..));
 
-            // One round clears the marks of use, and the next finds whatever can go.
+            // One round clears the marks of use, and the next finds whatever can go. A third, for
+            // a caller that may write, takes what is in use too.
             let patience = if failures.is_some() { 3 * round } else { (2 * round).min(512) };
             let exhausted = idle_steps >= patience;
             if let Some(failures) = failures.as_deref_mut()
@@ -206,7 +248,7 @@ impl Budget {
         progress
     }
 
-    fn visit(&self, slot: &Slot, failures: Option<&Failures>) -> Visit {
+    fn visit(&self, slot: &Slot, failures: Option<&Failures>, spare_used: bool) -> Visit {
         // A locked chunk is in use, perhaps further up this very thread.
         let Some(mut state) = slot.0.state.try_lock() else { return Visit::Kept };
         if let Body::Absent = state.body {
@@ -216,7 +258,7 @@ impl Budget {
         if state.address.is_none() && !failures.is_some_and(|known| known.may_write(slot.space())) {
             return Visit::Kept;
         }
-        if std::mem::take(&mut state.referenced) {
+        if std::mem::take(&mut state.referenced) && spare_used {
             return Visit::Kept;
         }
         match (&state.body, state.address) {

@@ -76,6 +76,8 @@ pub(crate) struct State {
     pub referenced: bool,
     /// Whether the clock has an entry for it.
     pub queued: bool,
+    /// Whether it has joined the queue of sealed leaves.
+    pub sealed: bool,
 }
 
 pub(crate) enum Body {
@@ -99,7 +101,15 @@ impl Slot {
     ) -> Self {
         space.budget().add(LINK_BYTES);
         let body = Body::Absent;
-        let state = State { birth, death: None, address, body, referenced: true, queued: false };
+        let state = State {
+            birth,
+            death: None,
+            address,
+            body,
+            referenced: true,
+            queued: false,
+            sealed: false,
+        };
         Self(Arc::new(Chunk {
             space: space.clone(),
             decode,
@@ -145,10 +155,11 @@ impl Slot {
 
     /// Ends appends to a leaf, and lets it spill in the background.
     pub fn seal(&self) {
-        let state = self.0.state.lock();
+        let mut state = self.0.state.lock();
         self.0.gate.close(&self.space().budget().0.resident.0);
+        let was_sealed = std::mem::replace(&mut state.sealed, true);
         drop(state);
-        if !self.is_stored() && self.space().is_writable() {
+        if !was_sealed && !self.is_stored() && self.space().is_writable() {
             self.space().budget().queue_sealed(self);
         }
     }

@@ -37,6 +37,7 @@ pub struct Activity {
 pub(crate) struct Shared {
     budget: Budget,
     backing: Arc<dyn Backing>,
+    /// Cleared under the lock of `graves`, so whoever frees or dooms checks it there.
     writable: AtomicBool,
     pub clock: AtomicU64,
     pub graves: Mutex<Graves>,
@@ -46,10 +47,13 @@ pub(crate) struct Shared {
     pub writing: Mutex<()>,
     /// Held while a doomed node is neither in the queue nor done.
     pub expanding: Mutex<()>,
+    /// Held while the backing gives space back.
+    reclaiming: Mutex<()>,
     /// What the budget's ledger currently counts for the backing.
     reported: Mutex<Usage>,
     pub faults: Mutex<[Option<Arc<StorageError>>; 2]>,
-    unswept: AtomicBool,
+    /// Whether the reclaimer has yet to start on the last request.
+    pub unswept: AtomicBool,
     pub retired: AtomicBool,
     pub leases: AtomicUsize,
     pub drained: (Mutex<()>, Condvar),
@@ -71,6 +75,7 @@ impl Space {
             share_rows: AtomicUsize::new(0),
             writing: Mutex::default(),
             expanding: Mutex::default(),
+            reclaiming: Mutex::default(),
             reported: Mutex::default(),
             faults: Mutex::default(),
             unswept: AtomicBool::new(false),
@@ -106,10 +111,13 @@ impl Space {
     /// Edits still work, in memory. They cannot spill, so they do not wait for the budget: the
     /// caller bounds them.
     pub fn detach(&self) {
+        let _reclaiming = self.0.reclaiming.lock();
         let _writing = self.0.writing.lock();
         let _expanding = self.0.expanding.lock();
-        self.0.writable.store(false, Release);
-        drop(self.with_graves(|graves| std::mem::take(&mut graves.doomed)));
+        drop(self.with_graves(|graves| {
+            self.0.writable.store(false, Release);
+            std::mem::take(&mut graves.doomed)
+        }));
     }
 
     /// Detaches the space and ends its reads: each answers [`Error::Retired`], those in flight too.
@@ -117,7 +125,9 @@ impl Space {
     pub fn retire(&self) {
         self.0.retired.store(true, SeqCst);
         let (lock, drained) = &self.0.drained;
-        drop(drained.wait_while(lock.lock(), |()| self.0.leases.load(SeqCst) > 0));
+        // An update and not a load: each lease's own update comes before it and is counted, or
+        // after it and sees `retired`.
+        drop(drained.wait_while(lock.lock(), |()| self.0.leases.fetch_add(0, SeqCst) > 0));
         self.detach();
     }
 
@@ -231,18 +241,30 @@ impl Space {
     /// # Errors
     /// If a node cannot be read or space cannot be given back. The rest stays as debt.
     pub fn reclaim(&self) -> Result<(), Error> {
-        self.0.unswept.swap(false, AcqRel);
+        let _reclaiming = self.0.reclaiming.lock();
         if !self.is_writable() {
             return Ok(());
         }
         let expanded = self.expand(usize::MAX).map(drop);
-        self.with_graves(|graves| graves.exhume(|extent| _ = self.0.backing.free(extent)));
-        self.report_usage();
+        self.exhume();
         let reclaimed = self.0.backing.reclaim().map_err(Arc::new);
         self.report_usage();
         let result = expanded.and(reclaimed);
         self.0.faults.lock()[Job::Reclaim as usize] = result.clone().err();
         Ok(result?)
+    }
+
+    /// Frees the dead chunks that have lost their last pin. Returns whether the backing now has
+    /// space to give back.
+    pub(crate) fn exhume(&self) -> bool {
+        let mut has_work = false;
+        self.with_graves(|graves| {
+            if self.is_writable() {
+                graves.exhume(|extent| has_work |= self.0.backing.free(extent));
+            }
+        });
+        self.report_usage();
+        has_work
     }
 
     /// Releases the children of up to `most` doomed nodes. Returns whether there were any.
@@ -259,6 +281,10 @@ impl Space {
                     self.0.graves.lock().doomed.push_back((slot, death));
                     return Err(error);
                 }
+                Err(Error::Retired) => {
+                    self.0.graves.lock().doomed.push_back((slot, death));
+                    return Ok(false);
+                }
                 Err(_) => {}
             }
             self.kill(&slot, death);
@@ -269,13 +295,12 @@ impl Space {
     pub(crate) fn release(&self, slot: Slot) {
         let is_node = slot.0.decode.is_some();
         self.disown(slot, self.now());
-        if is_node && self.is_writable() {
-            if self.budget().has_waker() {
-                self.request_reclaim();
-            } else {
-                // Failures stay in the queue, for the next checkpoint or `settle`.
-                _ = self.expand(usize::MAX);
-            }
+        // Without a reclaimer the caller walks, and leaves only its failures for `settle`.
+        if is_node
+            && self.is_writable()
+            && (self.budget().has_waker() || self.expand(usize::MAX).is_err())
+        {
+            self.request_reclaim();
         }
     }
 
@@ -296,7 +321,11 @@ impl Space {
         let birth = slot.0.state.lock().birth;
         let Some(death) = self.with_graves(|graves| graves.disown(birth, now)) else { return };
         if slot.0.decode.is_some() {
-            self.0.graves.lock().doomed.push_back((slot, death));
+            let mut graves = self.0.graves.lock();
+            // A link keeps its space, so one that nobody will take out would leak them both.
+            if self.is_writable() {
+                graves.doomed.push_back((slot, death));
+            }
         } else {
             self.kill(&slot, death);
         }
@@ -315,12 +344,9 @@ impl Space {
     }
 
     pub(crate) fn bury(&self, address: Address, birth: Version, death: Version) {
-        if !self.is_writable() {
-            return;
-        }
         let extent = address.extent;
         let has_work = self.with_graves(|graves| {
-            !graves.bury(extent, birth, death) && self.0.backing.free(extent)
+            self.is_writable() && !graves.bury(extent, birth, death) && self.0.backing.free(extent)
         });
         self.report_usage();
         if has_work {

@@ -74,11 +74,18 @@ impl Space {
     /// Finishes releasing, then runs `record` while nothing is written, buried or freed. What the
     /// backing then holds is the live chunks and [`Books::pinned_only`].
     ///
+    /// `record` runs under the space's locks, so it must not use the space, its links or its
+    /// frozen versions. Encode the roots before.
+    ///
     /// # Errors
-    /// If a released node cannot be read.
+    /// If a released node cannot be read, or the space is detached and so keeps no books.
     pub fn with_books<R>(&self, record: impl FnOnce(&Books) -> R) -> Result<R, Error> {
         self.expand(usize::MAX)?;
         let _writing = self.0.writing.lock();
+        self.check()?;
+        if !self.is_writable() {
+            return Err(StorageError::ReadOnly.into());
+        }
         let result = self.with_graves(|graves| {
             graves.exhume(|extent| _ = self.backing().free(extent));
             let shared = graves.shares.iter().filter(|(_, share)| share.owners > 1);

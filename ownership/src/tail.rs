@@ -18,7 +18,7 @@ use crate::buffer::Buffer;
 use crate::slot::Body;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::{Budget, Error, Slot, Wait};
+use crate::{Budget, Error, MAX_CHUNK_BYTES, Slot, Wait};
 
 /// The sole right to append to an open leaf.
 pub struct Tail {
@@ -113,11 +113,16 @@ impl Tail {
     ///
     /// # Errors
     /// As [`Budget::reserve`].
+    ///
+    /// # Panics
+    /// If the capacity is above [`MAX_CHUNK_BYTES`].
     pub fn grow(&mut self, capacity_bytes: usize, wait: Wait) -> Result<(), Error> {
-        if capacity_bytes <= self.capacity {
+        if capacity_bytes <= self.capacity || !self.slot.is_open() {
             return Ok(());
         }
-        let mut bytes = self.budget.allocate(capacity_bytes, Some(wait))?;
+        assert!(capacity_bytes <= MAX_CHUNK_BYTES);
+        let wait = self.slot.space().is_writable().then_some(wait);
+        let mut bytes = self.budget.allocate(capacity_bytes, wait)?;
         let mut state = self.slot.0.state.lock();
         match &mut state.body {
             Body::Leaf(buffer) if !self.slot.0.gate.closed.load(Relaxed) => {
