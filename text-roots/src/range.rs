@@ -15,7 +15,7 @@ use crate::{Len, Tree, Wtf8, Wtf8Buf};
 /// A range of a text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Span {
-    /// In bytes. Both ends must lie between characters.
+    /// In bytes. Unless it is empty, both ends must lie between characters.
     Bytes(Range<u64>),
     /// In UTF-16 units. An end inside a pair gives a lone surrogate, as in JavaScript.
     Units(Range<u64>),
@@ -188,6 +188,8 @@ pub fn slice(text: Wtf8<'_>, span: Span, limits: ReadLimits) -> Result<Wtf8Buf, 
     let len = Len::of(text.as_bytes());
     span.check(len, limits)?;
     let mut out = Vec::new();
-    span.copy(text.as_bytes(), Len::default(), len, &mut out)?;
+    if !span.range().is_empty() {
+        span.copy(text.as_bytes(), Len::default(), len, &mut out)?;
+    }
     Ok(Wtf8Buf(out.into()))
 }

@@ -152,6 +152,9 @@ impl Text {
     /// # Errors
     /// As [`append`](Self::append).
     pub fn append_bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        if bytes.is_empty() {
+            return self.space.check();
+        }
         let held = self.tree.held_bytes();
         self.extend([&[], held.as_ref().map_or(&[], |held| held), bytes], Wait::Yes)?;
         self.tree.held = None;
