@@ -2,7 +2,9 @@
 //!
 //! Invariant: every chunk, link and spare buffer is charged while it is in memory. Content is
 //! admitted only below the `full` line, which leaves headroom for the few nodes that an edit
-//! loads or copies while it cannot stop to make room.
+//! loads or copies while it cannot stop to make room, and for the links that reads in flight hold.
+//! The headroom is a quarter of the limit and at most 512 KiB. If those outgrow it, the ledger's
+//! peak passes the limit.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};

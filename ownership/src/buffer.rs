@@ -65,13 +65,13 @@ impl Buffer {
         self.len.store(len + bytes.len(), Release);
     }
 
-    /// Takes the allocation out, and leaves an empty buffer.
+    /// Takes the allocation out, without its bytes, and leaves an empty buffer.
     pub fn take(&mut self) -> Vec<u8> {
         let start = std::mem::replace(&mut self.start, std::ptr::dangling_mut());
         let capacity = std::mem::take(&mut self.capacity);
-        let len = std::mem::take(self.len.get_mut());
+        self.len = AtomicUsize::new(0);
         // SAFETY: these are the parts of one `Vec`, or of an empty one, and are used only once.
-        unsafe { Vec::from_raw_parts(start, len, capacity) }
+        unsafe { Vec::from_raw_parts(start, 0, capacity) }
     }
 }
 

@@ -2,12 +2,22 @@
 //!
 //! A panic is one of our own bugs and ends the operation that met it. These locks do not spread
 //! it to every other thread by poisoning.
+//!
+//! The `loom` and `shuttle` features put a model checker's types in their place. Such a build
+//! runs the race tests and nothing else.
 
-use std::sync as base;
 use std::sync::{PoisonError, TryLockError};
 
-pub use base::{MutexGuard, atomic};
-pub(crate) use std::thread::yield_now;
+#[cfg(feature = "loom")]
+use loom as runtime;
+#[cfg(all(feature = "shuttle", not(feature = "loom")))]
+use shuttle as runtime;
+#[cfg(not(any(feature = "loom", feature = "shuttle")))]
+use std as runtime;
+
+use runtime::sync as base;
+pub use runtime::sync::{MutexGuard, atomic};
+pub(crate) use runtime::thread::yield_now;
 
 /// A mutex without poisoning.
 #[derive(Debug, Default)]
@@ -49,10 +59,13 @@ impl Condvar {
     /// Sleeps for as long as `condition` holds.
     pub fn wait_while<'a, T>(
         &self,
-        guard: MutexGuard<'a, T>,
-        condition: impl FnMut(&mut T) -> bool,
+        mut guard: MutexGuard<'a, T>,
+        mut condition: impl FnMut(&mut T) -> bool,
     ) -> MutexGuard<'a, T> {
-        self.0.wait_while(guard, condition).unwrap_or_else(PoisonError::into_inner)
+        while condition(&mut guard) {
+            guard = self.0.wait(guard).unwrap_or_else(PoisonError::into_inner);
+        }
+        guard
     }
 
     /// Wakes every sleeper.
