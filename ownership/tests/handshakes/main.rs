@@ -84,12 +84,13 @@ fn no_lease_is_in_use_once_retirement_returns() {
         let (cut, is_gone) = (space.freeze(()), Arc::new(AtomicBool::new(false)));
         let seen_gone = is_gone.clone();
         let reader = thread::spawn(move || {
+            let mut was_gone = false;
             let result = cut.read(|()| {
                 // An update reads the newest value, where a load could read an older one.
-                assert!(!seen_gone.fetch_or(false, Relaxed));
+                was_gone = seen_gone.fetch_or(false, Relaxed);
                 Ok(())
             });
-            assert!(matches!(result, Ok(()) | Err(Error::Retired)));
+            assert!(!was_gone && matches!(result, Ok(()) | Err(Error::Retired)));
         });
         space.retire();
         is_gone.swap(true, Relaxed);

@@ -20,11 +20,11 @@ fn fill(mut append: impl FnMut(&str) -> Result<(), Error>) -> (usize, Error) {
 fn try_append_would_block_at_once_while_writes_are_held() {
     let f = Fixture::with_limit(256 << 10);
     let mut text = Text::new(&f.space);
-    f.backing.writes.hold();
     let (done, error) = fill(|delta| text.try_append(delta));
     assert!(matches!(error, Error::WouldBlock));
     assert_eq!(f.backing.writes.arrivals(), 0);
 
+    f.backing.writes.hold();
     thread::scope(|scope| {
         scope.spawn(|| f.budget.run(Job::Spill));
         f.backing.writes.await_arrival();
