@@ -90,10 +90,10 @@ fn no_lease_is_in_use_once_retirement_returns() {
                 was_gone = seen_gone.fetch_or(false, Relaxed);
                 Ok(())
             });
-            assert!(!was_gone && matches!(result, Ok(()) | Err(Error::Retired)));
+            (was_gone, result)
         });
         space.retire();
         is_gone.swap(true, Relaxed);
-        reader.join().unwrap();
+        assert!(matches!(reader.join().unwrap(), (false, Ok(()) | Err(Error::Retired))));
     });
 }
