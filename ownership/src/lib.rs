@@ -45,6 +45,6 @@ pub use error::{Error, StorageError};
 pub use extents::{Extent, Extents};
 pub use frozen::{Frozen, Lease, WeakFrozen};
 pub use slot::{Cache, Node, Slot};
-pub use space::{Activity, Space};
+pub use space::{Activity, Space, WeakSpace};
 pub use spill::Books;
 pub use tail::Tail;

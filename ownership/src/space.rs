@@ -21,6 +21,21 @@ use crate::{
 #[derive(Clone)]
 pub struct Space(pub(crate) Arc<Shared>);
 
+/// Finds a space again without keeping it.
+pub struct WeakSpace(std::sync::Weak<Shared>);
+
+impl WeakSpace {
+    /// The space, if anything still uses it.
+    pub fn upgrade(&self) -> Option<Space> {
+        self.0.upgrade().map(Space)
+    }
+
+    /// Whether anything still uses it.
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
 /// What a space has done since it was made.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Activity {
@@ -209,6 +224,17 @@ impl Space {
     /// The stored chunks that only cuts and reads hold.
     pub fn pinned_bytes(&self) -> u64 {
         self.0.graves.lock().pinned_bytes
+    }
+
+    /// Whether the reclaimer has nothing left to expand or free.
+    pub fn is_swept(&self) -> bool {
+        let Some(_expanding) = self.0.expanding.try_lock() else { return false };
+        !self.0.unswept.load(Acquire) && self.0.graves.lock().doomed.is_empty()
+    }
+
+    /// A way to find the space again that does not keep it.
+    pub fn downgrade(&self) -> WeakSpace {
+        WeakSpace(Arc::downgrade(&self.0))
     }
 
     /// Counts of the work done.

@@ -32,7 +32,8 @@ const NAMED_PER_JOURNAL_BYTE: u64 = 16;
 pub struct Journal {
     spool: Arc<Spool>,
     tip: Mutex<Tip>,
-    syncing: Mutex<()>,
+    /// Held during a sync. True once the journal is shut.
+    syncing: Mutex<bool>,
     failed_sync: OnceLock<Arc<StorageError>>,
 }
 
@@ -199,7 +200,10 @@ impl Journal {
     /// If it fails. When the sync itself failed, rather than opening a file, so does every later
     /// call.
     pub fn sync(&self) -> Result<(), Error> {
-        let _syncing = self.syncing.lock();
+        let is_shut = self.syncing.lock();
+        if *is_shut {
+            return Err(Error::Retired);
+        }
         self.check()?;
         let tip = self.tip.lock();
         let head = Head { generation: tip.generation, synced_bytes: tip.len_bytes };
@@ -231,6 +235,13 @@ impl Journal {
             }
         }
         Ok(())
+    }
+
+    /// Waits for syncs and reclamation under way, and refuses later ones, so that the folder can
+    /// pass to another writer. Detach the space first.
+    pub fn shut(&self) {
+        *self.syncing.lock() = true;
+        *self.spool.reclaiming.lock() = true;
     }
 
     /// What a power loss could take right now.

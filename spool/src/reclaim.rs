@@ -14,7 +14,10 @@ use crate::{Lock, Open, Spool};
 impl Spool {
     /// Tries everything that is due, and reports the first failure.
     pub(crate) fn reclaim_files(&self) -> Result<(), StorageError> {
-        let _reclaiming = self.reclaiming.lock();
+        let has_ended = self.reclaiming.lock();
+        if *has_ended {
+            return Ok(());
+        }
         let mut result = Ok(());
         let superseded: Vec<_> =
             self.with_table(|table| table.journals.range(..table.published).copied().collect());

@@ -50,7 +50,7 @@ impl Scratch {
     /// If a file cannot be removed. Calling again tries again.
     pub fn retire(&self) -> Result<(), StorageError> {
         self.space.retire();
-        let _reclaiming = self.spool.reclaiming.lock();
+        *self.spool.reclaiming.lock() = true;
         self.spool.disk.close(self.spool.id, None);
         self.spool.disk.remove_folder(self.spool.folder())
     }

@@ -23,7 +23,8 @@ pub struct Spool {
     table: Mutex<(Table, Charge)>,
     /// Held while a segment is being extended, so that it is not given up meanwhile.
     pub(crate) appending: Mutex<()>,
-    pub(crate) reclaiming: Mutex<()>,
+    /// Held while files are reclaimed. True once that has ended for good.
+    pub(crate) reclaiming: Mutex<bool>,
     /// A reader's locked journals, which keep the writer from reclaiming what they need.
     pub(crate) locks: Mutex<Vec<Box<dyn File>>>,
 }
