@@ -10,6 +10,7 @@
 
 mod disk;
 mod fs;
+mod gated;
 mod head;
 mod journal;
 mod os;
@@ -24,6 +25,7 @@ mod workers;
 
 pub use disk::{Disk, Tuning};
 pub use fs::{File, FileSystem, Lock, Open};
+pub use gated::GatedFileSystem;
 pub use journal::{Continuity, Journal};
 pub use os::OsFileSystem;
 pub use record::Record;

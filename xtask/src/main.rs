@@ -2,19 +2,34 @@
 
 #![forbid(unsafe_code)]
 
+mod barriers;
+mod corpus;
 mod layers;
+mod parity;
 mod workspace;
 
 use clap::Parser;
 
 #[derive(Parser)]
 enum Task {
+    /// Print the ledger at five barriers, and check it
+    Barriers,
+    /// Import a folder of real files with the release build, and check what it shows
+    Corpus {
+        /// One folder for each format, with pi's files in those named `pi-*`
+        folder: std::path::PathBuf,
+    },
+    /// Compare frozen views with a plain in-memory reference
+    Parity(parity::Args),
     /// Check that crates depend only on the layers beneath them
     Layers,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Barriers => barriers::run(),
+        Task::Corpus { folder } => corpus::run(&folder),
+        Task::Parity(args) => parity::run(&args),
         Task::Layers => layers::run(),
     }
 }
