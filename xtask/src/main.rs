@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod barriers;
+mod bench;
 mod corpus;
 mod layers;
 mod parity;
@@ -21,6 +22,8 @@ enum Task {
     },
     /// Compare frozen views with a plain in-memory reference
     Parity(parity::Args),
+    /// Measure Sessile beside its peers
+    Bench(bench::Options),
     /// Check that crates depend only on the layers beneath them
     Layers,
 }
@@ -30,6 +33,7 @@ fn main() -> anyhow::Result<()> {
         Task::Barriers => barriers::run(),
         Task::Corpus { folder } => corpus::run(&folder),
         Task::Parity(args) => parity::run(&args),
+        Task::Bench(options) => bench::run(&options),
         Task::Layers => layers::run(),
     }
 }
