@@ -1,5 +1,7 @@
 //! Builds and runs the benchmarks, which are a workspace of their own in `xtask/bench`.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
 
 use crate::workspace;
@@ -13,23 +15,24 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let has = |flag: &str| options.arguments.iter().any(|argument| argument == flag);
+    let target = workspace::root().join("target/bench");
     let cargo = |subcommand: &str| {
         let mut command = workspace::cargo();
-        command.current_dir(workspace::root().join("xtask/bench"));
+        command.args([subcommand, "--manifest-path", "xtask/bench/Cargo.toml"]);
         // txcript asks for a newer compiler than it needs.
-        command.args([subcommand, "--ignore-rust-version"]);
-        if has("--no-peers") {
-            command.arg("--no-default-features");
-        }
+        command.arg("--ignore-rust-version").arg("--target-dir").arg(&target);
+        command.args(has("--no-peers").then_some("--no-default-features"));
         command
     };
     let status = if has("--criterion") {
         let rest = (options.arguments.iter())
             .filter(|argument| !matches!(argument.as_str(), "--criterion" | "--no-peers"));
-        cargo("bench").args(["--bench", "small", "--"]).args(rest).status()?
+        let mut bench = cargo("bench");
+        bench.env("CRITERION_HOME", target.join("criterion"));
+        bench.args(["--bench", "small", "--"]).args(rest).status()?
     } else {
         ensure!(cargo("build").arg("--release").status()?.success(), "the benchmarks do not build");
-        cargo("run").args(["--release", "--quiet", "--"]).args(&options.arguments).status()?
+        Command::new(target.join("release/sessile-bench")).args(&options.arguments).status()?
     };
     ensure!(status.success(), "the benchmarks failed");
     Ok(())

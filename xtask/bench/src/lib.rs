@@ -3,10 +3,12 @@
 //! Every body times only its work, and then checks that the work was done. A row lets Sessile and
 //! its peers take turns, so that a slow minute of the machine slows them all.
 
+pub mod cli;
 pub mod folders;
 pub mod input;
 #[cfg(feature = "peers")]
 pub mod peers;
+pub mod process;
 pub mod race;
 pub mod rows;
 pub mod table;

@@ -1,5 +1,6 @@
 //! Compares what was stored with what was given, without holding either.
 
+use std::fmt;
 use std::io::{self, Read, Write};
 
 use anyhow::{Result, ensure};
@@ -33,6 +34,12 @@ impl Digest {
     pub fn check(self, expected: Self) -> Result<()> {
         ensure!(self == expected, "read back {self:?}, but stored {expected:?}");
         Ok(())
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:08x}", self.crc)
     }
 }
 

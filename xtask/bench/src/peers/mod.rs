@@ -1,4 +1,6 @@
 //! The peers' bodies, each tuned as its own users would tune it.
 
+pub mod loaders;
 pub mod logs;
+pub mod pi;
 pub mod ropes;

@@ -8,7 +8,7 @@ use sessile::{NewMessage, NewPart, PartId, Role, Session, Store};
 
 use super::Settings;
 use crate::input::{Deltas, Digest};
-use crate::race::{Race, timed};
+use crate::race::{OURS, Race, timed};
 use crate::table::{Line, Target, Unit, size};
 use crate::{KIB, MIB, folders};
 
@@ -82,7 +82,7 @@ impl Work {
         let mut race = Race::new(move || self.time::<Ours>());
         #[cfg(feature = "peers")]
         crate::peers::logs::enter(&mut race, self);
-        race.entrants.retain(|(name, _)| *name == crate::race::OURS || peers.contains(name));
+        race.entrants.retain(|(name, _)| *name == OURS || peers.contains(name));
         race
     }
 
