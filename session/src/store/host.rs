@@ -112,7 +112,9 @@ fn sweep(layout: &Layout) -> Result<(), Error> {
             && !is_alive(layout, id)?
             && layout.is_folder(&path)?
         {
-            _ = disk.remove_folder(&path);
+            // Its host may have died while removing a session. Until that rename is durable, a
+            // power loss would bring the session back without its files.
+            _ = disk.sync_folder(&layout.sessions()).and_then(|()| disk.remove_folder(&path));
         }
     }
     for id in disk.list(&layout.hosts())? {
