@@ -100,7 +100,9 @@ impl Layout {
 
     /// Makes the folder a store, durably, if it is not one yet. Returns the store's lock.
     pub fn establish(&self) -> Result<Box<dyn File>, Error> {
-        self.create_folders(&self.root)?;
+        if !self.check_format()? {
+            self.create_folders(&self.root)?;
+        }
         let (lock, is_store) = self.lock()?;
         let root = through_link(&self.root);
         if !is_store {
@@ -117,16 +119,23 @@ impl Layout {
         Ok(lock)
     }
 
+    /// Syncs the folders that are there too: an earlier attempt may have made them and died.
     fn create_folders(&self, path: &Path) -> Result<(), Error> {
         let Some(parent) = path.parent() else { return Ok(()) };
-        if !self.is_folder(&through_link(parent))? {
-            self.create_folders(parent)?;
+        self.create_folders(parent)?;
+        if !self.is_folder(&through_link(path))? {
+            self.create_folder(path)?;
         }
-        self.create_folder(path)?;
         match self.disk.sync_folder(&through_link(parent)) {
-            // A folder that we may not even read is not one that we have just changed.
+            // A folder that we may not read, or that takes no sync, is not one that we have changed.
             Err(StorageError::Io { source, .. })
-                if source.kind() == ErrorKind::PermissionDenied =>
+                if matches!(
+                    source.kind(),
+                    ErrorKind::PermissionDenied
+                        | ErrorKind::ReadOnlyFilesystem
+                        | ErrorKind::InvalidInput
+                        | ErrorKind::Unsupported
+                ) =>
             {
                 Ok(())
             }
