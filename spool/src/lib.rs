@@ -4,7 +4,8 @@
 //! trees. On its own, as a [`Scratch`], it is a place to spill. With a [`Journal`] it is durable,
 //! and [`Recovery`] opens it again, for its one writer or for any number of readers.
 //!
-//! All I/O goes through a [`FileSystem`], so that tests can lose power.
+//! All I/O goes through a [`FileSystem`], so that tests can lose power. The feature `sim` adds
+//! one that does.
 
 #![forbid(unsafe_code)]
 
@@ -19,6 +20,8 @@ mod record;
 mod recovery;
 mod scratch;
 mod segment;
+#[cfg(feature = "sim")]
+pub mod sim;
 mod spool;
 mod table;
 mod workers;
