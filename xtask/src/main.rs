@@ -7,6 +7,7 @@ mod bench;
 mod corpus;
 mod layers;
 mod parity;
+mod simulate;
 mod workspace;
 
 use clap::Parser;
@@ -26,6 +27,8 @@ enum Task {
     Bench(bench::Options),
     /// Check that crates depend only on the layers beneath them
     Layers,
+    /// Lose power, fail calls, damage files and kill processes, and check that nothing is lost
+    Simulate(simulate::Arguments),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -35,5 +38,6 @@ fn main() -> anyhow::Result<()> {
         Task::Parity(args) => parity::run(&args),
         Task::Bench(options) => bench::run(&options),
         Task::Layers => layers::run(),
+        Task::Simulate(arguments) => simulate::run(&arguments),
     }
 }
