@@ -10,6 +10,7 @@ use sessile_text_roots::Tree;
 
 use crate::Shape;
 use crate::page::{OwnedKey, Page};
+use crate::view::{child, mismatch};
 
 pub(crate) struct Editor<'a> {
     pub space: &'a Space,
@@ -52,7 +53,7 @@ impl Editor<'_> {
         mut change: Change<'_>,
     ) -> Result<(), Error> {
         let slot = root.get_or_insert_with(|| self.space.node(Page::new(0)));
-        match self.descend(slot, key, &mut change)? {
+        match self.descend(slot, None, key, &mut change)? {
             (_, Outcome::Fine) => {}
             (level, Outcome::Split(separator, right)) => {
                 let mut page = Page::new(level + 1);
@@ -61,13 +62,11 @@ impl Editor<'_> {
                 page.children = vec![slot.clone(), right];
                 *slot = self.space.node(page);
             }
-            (level, Outcome::Shrunk(size)) => {
-                if (size.rows == 0 || (size.rows == 1 && level > 0))
-                    && let Ok(mut page) = slot.dissolve::<Page>()
-                {
-                    *root = page.children.pop();
-                }
+            (_, Outcome::Shrunk(Size { rows: 0, .. })) => {
+                root.take().into_iter().for_each(Slot::release);
             }
+            (_, Outcome::Shrunk(Size { rows: 1, .. })) => lower(slot),
+            (_, Outcome::Shrunk(_)) => {}
         }
         Ok(())
     }
@@ -76,10 +75,14 @@ impl Editor<'_> {
     fn descend(
         &self,
         slot: &mut Slot,
+        level: Option<u8>,
         key: &[u8],
         change: &mut Change<'_>,
     ) -> Result<(u8, Outcome), Error> {
-        slot.edit(|page: &mut Page| {
+        let edited = slot.edit(|page: &mut Page| {
+            if level.is_some_and(|level| level != page.level) {
+                return Ok(None);
+            }
             let before = Size::of(page);
             let inserted = match change {
                 Change::Leaf(change) if page.level == 0 => change(page)?,
@@ -91,7 +94,9 @@ impl Editor<'_> {
                 }
                 _ => {
                     let child = page.child_for(key)?;
-                    let (_, outcome) = self.descend(&mut page.children[child], key, change)?;
+                    let below = Some(page.level - 1);
+                    let (_, outcome) =
+                        self.descend(&mut page.children[child], below, key, change)?;
                     self.absorb(page, child, outcome)
                 }
             };
@@ -107,8 +112,9 @@ impl Editor<'_> {
             } else {
                 Outcome::Fine
             };
-            Ok((page.level, outcome))
-        })
+            Ok(Some((page.level, outcome)))
+        })?;
+        edited.ok_or_else(|| mismatch(slot))
     }
 
     /// Lets a branch act on its child's outcome. Returns where it inserted a row, if it did.
@@ -173,9 +179,11 @@ impl Editor<'_> {
 
     /// Joins the children `left` and `left + 1` if they fit one page.
     fn merge(&self, page: &mut Page, left: usize) -> bool {
-        let Some([first, second]) = page.children.get(left..left + 2) else { return false };
-        let size_of = |slot: &Slot| slot.node::<Page>().ok().map(|page| Size::of(&page));
-        let Some((first, second)) = size_of(first).zip(size_of(second)) else { return false };
+        if left + 1 >= page.children.len() {
+            return false;
+        }
+        let size_of = |index| child(page, index).ok().map(|page| Size::of(&page));
+        let Some((first, second)) = size_of(left).zip(size_of(left + 1)) else { return false };
         let separator_bytes = if page.level > 1 { page.row_bytes(left + 1) } else { 0 };
         let bytes = first.bytes + second.bytes + separator_bytes;
         if !self.fits(Size { rows: first.rows + second.rows, bytes }) {
@@ -196,6 +204,16 @@ impl Editor<'_> {
         }
         page.children = children;
         merged.is_ok()
+    }
+}
+
+/// Replaces a root that has one child with that child, as often as it can.
+fn lower(root: &mut Slot) {
+    let has_one_child = |page: &Page| page.children.len() == 1 && child(page, 0).is_ok();
+    while root.node::<Page>().is_ok_and(|page| has_one_child(&page))
+        && let Ok(mut page) = root.dissolve::<Page>()
+    {
+        *root = page.children.remove(0);
     }
 }
 

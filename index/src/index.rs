@@ -6,9 +6,9 @@ use sessile_ownership::{Error, Slot, Space, Wait};
 use sessile_text_roots::{Text, Tree, Wtf8};
 
 use crate::edit::{Change, Editor};
-use crate::page::{MAX_ROW_LINK_BYTES, Page};
+use crate::page::Page;
 use crate::view::child;
-use crate::{Direction, MAX_PAGE_BYTES, MAX_PAGE_ROWS, Snapshot, View};
+use crate::{Direction, Shape, Snapshot, View};
 
 /// An ordered map that can be changed. It owns its pages, and releases them on drop.
 ///
@@ -20,44 +20,9 @@ pub struct Index {
     shape: Shape,
 }
 
-/// When pages split, and what stays inside them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shape {
-    pub(crate) page_rows: usize,
-    pub(crate) page_bytes: usize,
-}
-
-const MAX_SPLIT_BYTES: usize = 16 * 1024;
-
-// A page passes its split size by at most two rows, each at most half that size.
-const _: () = assert!(2 * MAX_SPLIT_BYTES + MAX_PAGE_ROWS * MAX_ROW_LINK_BYTES <= MAX_PAGE_BYTES);
-
-impl Shape {
-    /// Pages that split above 4 to 128 rows, or above 64 bytes to 16 KiB of keys and values. Other
-    /// values are clamped.
-    ///
-    /// Small pages suit scattered lookups, and large ones suit appends and scans.
-    pub fn new(page_rows: usize, page_bytes: usize) -> Self {
-        let page_rows = page_rows.clamp(4, MAX_PAGE_ROWS);
-        Self { page_rows, page_bytes: page_bytes.clamp(64, MAX_SPLIT_BYTES) }
-    }
-
-    /// The longest value that stays in its page.
-    pub fn inline_value_bytes(self) -> usize {
-        self.page_bytes / 4
-    }
-
-    fn inline_key_bytes(self) -> usize {
-        self.page_bytes / 16
-    }
-}
-
-/// 128 rows or 4 KiB.
-impl Default for Shape {
-    fn default() -> Self {
-        Self::new(MAX_PAGE_ROWS, 4096)
-    }
-}
+/// About the most that one round of compaction loads. It cannot stop to make room, so this must
+/// fit the budget's headroom.
+const MAX_ROUND_BYTES: usize = 128 * 1024;
 
 impl Index {
     /// An empty map.
@@ -108,7 +73,7 @@ impl Index {
     /// [`Error::BudgetFull`], [`Error::Retired`], or a failure to read a page.
     pub fn insert(&mut self, key: &[u8], value: &[u8]) -> Result<(), Error> {
         if value.len() > self.shape.inline_value_bytes() {
-            return self.insert_text(key, &mut Text::sealed(&self.space, [value])?);
+            return self.insert_text(key, &mut self.long_value(value)?);
         }
         self.set(key, value, None).map(|old| old.into_iter().for_each(Tree::release))
     }
@@ -186,12 +151,16 @@ impl Index {
         let Some(root) = &self.view.root else { return Ok(None) };
         let mut page = root.node::<Page>()?;
         let mut next = None;
+        let pages = pages.clamp(2, MAX_ROUND_BYTES / self.shape.page_bytes);
         while page.level > 0 {
             let first = page.child_for(from)?;
-            let end = if page.level == 1 { first.saturating_add(pages.max(2)) } else { first + 1 };
+            let end = if page.level == 1 { first + pages } else { first + 1 };
             if end < page.len() {
                 // Rounds overlap by a leaf, so that no pair of neighbours is passed over.
                 next = Some(page.key(if page.level == 1 { end - 1 } else { end }).to_vec()?);
+            }
+            if next.as_deref().is_some_and(|next| next <= from) {
+                return Err(self.view.disorder());
             }
             if page.level == 1 {
                 let children = first..end.min(page.len());
@@ -202,6 +171,20 @@ impl Index {
             page = child(&page, first)?;
         }
         Ok(next)
+    }
+
+    /// A trailing high surrogate is held back, so that it can join its other half after
+    /// [`take_text`](Self::take_text).
+    fn long_value(&self, value: &[u8]) -> Result<Text, Error> {
+        let (bytes, held) = match *value {
+            [ref bytes @ .., 0xED, middle @ 0xA0..=0xAF, last @ 0x80..=0xBF] => {
+                (bytes, Some(0xD000 | u16::from(middle & 0x3F) << 6 | u16::from(last & 0x3F)))
+            }
+            _ => (value, None),
+        };
+        let mut text = Text::sealed(&self.space, [bytes])?;
+        text.set_held(held);
+        Ok(text)
     }
 
     /// Returns the hold on the old value's tree.
@@ -237,16 +220,20 @@ impl Index {
             Ok(()) | Err(Error::Retired) => {}
             Err(error) => return Err(error),
         }
+        let mut removed = false;
         let mut change = |page: &mut Page| {
-            let start = page.search(first)?.unwrap_or_else(|at| at);
-            let end = match end {
-                Bound::Excluded(end) => page.search(end)?.unwrap_or_else(|at| at),
-                _ => start + 1,
-            };
-            page.remove(start..end);
+            if let Ok(start) = page.search(first)? {
+                let end = match end {
+                    Bound::Excluded(end) => page.search(end)?.unwrap_or_else(|at| at),
+                    _ => start + 1,
+                };
+                removed = start < end;
+                page.remove(start..end.max(start));
+            }
             Ok(None)
         };
-        self.edit(first, Change::Leaf(&mut change))
+        self.edit(first, Change::Leaf(&mut change))?;
+        if removed { Ok(()) } else { Err(self.view.disorder()) }
     }
 
     fn edit(&mut self, key: &[u8], change: Change<'_>) -> Result<(), Error> {

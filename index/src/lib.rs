@@ -21,10 +21,14 @@
 mod edit;
 mod index;
 mod page;
+mod scan;
+mod shape;
 mod snapshot;
 mod view;
 
-pub use index::{Index, Shape};
+pub use index::Index;
 pub use page::{Cell, MAX_PAGE_BYTES, MAX_PAGE_ROWS};
+pub use scan::{Direction, Scan};
+pub use shape::Shape;
 pub use snapshot::{Cursor, Field, PageError, PageLimits, Rows, Snapshot};
-pub use view::{Direction, Entry, Scan, View};
+pub use view::{Entry, View};

@@ -14,6 +14,8 @@ use sessile_ownership::codec::{Decoder, Encoder, Malformed, ensure};
 use sessile_ownership::{Error, MAX_CHUNK_BYTES, Node, Slot, Space};
 use sessile_text_roots::{Pieces, Reader, Tree};
 
+use crate::Shape;
+
 /// The most rows in a page.
 pub const MAX_PAGE_ROWS: usize = 128;
 
@@ -348,6 +350,9 @@ impl Node for Page {
             let (key, value): (u16, u16) = (input.int()?, input.int()?);
             let at = (bytes.len() - input.0.len()) as u32;
             let (key_len, value_len) = (key >> 1, value >> 1);
+            ensure(usize::from(key_len) <= Shape::LARGEST.inline_key_bytes())?;
+            ensure(usize::from(value_len) <= Shape::LARGEST.inline_value_bytes())?;
+            ensure(level == 0 || (value == 0 && (key == 0) == page.rows.is_empty()))?;
             page.inline_bytes += input.take(usize::from(key_len) + usize::from(value_len))?.len();
             let mut tree = |field: u16| {
                 if field & 1 == 0 {
@@ -363,7 +368,7 @@ impl Node for Page {
                 page.children.push(Slot::decode_node::<Self>(input, space)?);
             }
         }
-        ensure(input.is_empty())?;
+        ensure(input.is_empty() && page.inline_bytes <= 2 * Shape::LARGEST.page_bytes)?;
         page.data = bytes;
         Ok(page)
     }

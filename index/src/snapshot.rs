@@ -15,7 +15,7 @@ use crate::{Cell, Direction, Entry, MAX_PAGE_BYTES, MAX_PAGE_ROWS, View};
 #[derive(Clone)]
 pub struct Snapshot(Frozen<View>);
 
-/// Where a traversal goes on. It is a key, so it serves in any version of the map.
+/// Where a traversal goes on. It is a whole key, so it serves in any version of the map.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cursor {
     /// The first key to give.
@@ -99,8 +99,8 @@ impl Snapshot {
     /// The next rows of a traversal, or `None` at its end.
     ///
     /// # Errors
-    /// Limits above the ceilings are refused before any page is read, and so is a byte limit that
-    /// the next row alone would pass.
+    /// Limits above the ceilings are refused before any page is read. A byte limit that the next row
+    /// alone would pass gives [`PageError::SizeLimit`] too.
     pub fn page(&self, cursor: &Cursor, limits: PageLimits) -> Result<Option<Rows>, PageError> {
         if !(1..=MAX_PAGE_ROWS).contains(&limits.rows) {
             return Err(PageError::CountLimit { requested: limits.rows });
@@ -122,7 +122,16 @@ impl Snapshot {
             };
             let count = (0..run.rows.len().min(limits.rows)).take_while(fits).count();
             let (first, last) = (nth(0), nth(count - 1));
-            let next = Cursor { start: Bound::Excluded(run.page.key(last).to_vec()?), direction };
+            let key = run.page.key(last).to_vec()?;
+            let has_moved = match (start, direction) {
+                (Bound::Excluded(start), Direction::Forward) => *key > *start,
+                (Bound::Excluded(start), Direction::Backward) => *key < *start,
+                _ => true,
+            };
+            if !has_moved {
+                return Err(view.disorder().into());
+            }
+            let next = Cursor { start: Bound::Excluded(key), direction };
             Ok(Some(Rows { rows: first.min(last)..first.max(last) + 1, page: run.page, next }))
         })
     }
