@@ -39,11 +39,14 @@ impl Size {
 
 /// What to do at the bottom of a descent.
 pub(crate) enum Change<'a> {
-    /// Change the leaf that covers the key. Returns where it inserted a row, if it did.
-    Leaf(&'a mut dyn FnMut(&mut Page) -> Result<Option<usize>, Error>),
+    /// Change the leaf that covers the key.
+    Leaf(&'a mut ChangeLeaf<'a>),
     /// Merge what can be merged among these children of the lowest branch.
     Merge(Range<usize>),
 }
+
+/// Is told whether the leaf is the map's last. Returns where it last inserted a row, if it did.
+type ChangeLeaf<'a> = dyn FnMut(&mut Page, bool) -> Result<Option<usize>, Error> + 'a;
 
 impl Editor<'_> {
     pub fn edit(
@@ -53,7 +56,7 @@ impl Editor<'_> {
         mut change: Change<'_>,
     ) -> Result<(), Error> {
         let slot = root.get_or_insert_with(|| self.space.node(Page::new(0)));
-        match self.descend(slot, None, key, &mut change)? {
+        match self.descend(slot, None, true, key, &mut change)? {
             (_, Outcome::Fine) => {}
             (level, Outcome::Split(separator, right)) => {
                 let mut page = Page::new(level + 1);
@@ -76,6 +79,7 @@ impl Editor<'_> {
         &self,
         slot: &mut Slot,
         level: Option<u8>,
+        is_last: bool,
         key: &[u8],
         change: &mut Change<'_>,
     ) -> Result<(u8, Outcome), Error> {
@@ -85,7 +89,7 @@ impl Editor<'_> {
             }
             let before = Size::of(page);
             let inserted = match change {
-                Change::Leaf(change) if page.level == 0 => change(page)?,
+                Change::Leaf(change) if page.level == 0 => change(page, is_last)?,
                 Change::Merge(children) if page.level <= 1 => {
                     for left in children.clone().rev().skip(1) {
                         self.merge(page, left);
@@ -94,9 +98,10 @@ impl Editor<'_> {
                 }
                 _ => {
                     let child = page.child_for(key)?;
-                    let below = Some(page.level - 1);
+                    let (below, is_last) =
+                        (Some(page.level - 1), is_last && child + 1 == page.len());
                     let (_, outcome) =
-                        self.descend(&mut page.children[child], below, key, change)?;
+                        self.descend(&mut page.children[child], below, is_last, key, change)?;
                     self.absorb(page, child, outcome)
                 }
             };

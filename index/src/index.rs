@@ -16,8 +16,8 @@ use crate::{Direction, Shape, Snapshot, View};
 /// unless its documentation says otherwise.
 pub struct Index {
     view: View,
-    space: Space,
-    shape: Shape,
+    pub(crate) space: Space,
+    pub(crate) shape: Shape,
 }
 
 /// About the most that one round of compaction loads. It cannot stop to make room, so this must
@@ -199,7 +199,7 @@ impl Index {
         let (start, rest) = key.split_at(key.len().min(self.shape.inline_key_bytes()));
         let mut rest = (!rest.is_empty()).then(|| Text::sealed(&self.space, [rest])).transpose()?;
         let mut old = None;
-        let mut change = |page: &mut Page| {
+        let mut change = |page: &mut Page, _| {
             let found = page.search(key)?;
             let tree = text.as_deref_mut().map(Text::take_tree);
             match found {
@@ -221,7 +221,7 @@ impl Index {
             Err(error) => return Err(error),
         }
         let mut removed = false;
-        let mut change = |page: &mut Page| {
+        let mut change = |page: &mut Page, _| {
             if let Ok(start) = page.search(first)? {
                 let end = match end {
                     Bound::Excluded(end) => page.search(end)?.unwrap_or_else(|at| at),
@@ -236,7 +236,7 @@ impl Index {
         if removed { Ok(()) } else { Err(self.view.disorder()) }
     }
 
-    fn edit(&mut self, key: &[u8], change: Change<'_>) -> Result<(), Error> {
+    pub(crate) fn edit(&mut self, key: &[u8], change: Change<'_>) -> Result<(), Error> {
         Editor { space: &self.space, shape: self.shape }.edit(&mut self.view.root, key, change)
     }
 }

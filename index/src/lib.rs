@@ -2,7 +2,8 @@
 //!
 //! An [`Index`] is a B+ tree. Freezing it gives a [`Snapshot`] in constant time; a change then
 //! copies only its own path. Keys and values of any size are welcome: long ones live outside the
-//! page, in text trees.
+//! page, in text trees. A [`Batch`] loads many rows at once, and [`value`] stores JSON to be read by
+//! path.
 //!
 //! ```
 //! use sessile_index::Index;
@@ -18,14 +19,18 @@
 
 #![forbid(unsafe_code)]
 
+mod batch;
 mod edit;
 mod index;
 mod page;
 mod scan;
 mod shape;
 mod snapshot;
+mod sort;
+pub mod value;
 mod view;
 
+pub use batch::Batch;
 pub use index::Index;
 pub use page::{Cell, MAX_PAGE_BYTES, MAX_PAGE_ROWS};
 pub use scan::{Direction, Scan};

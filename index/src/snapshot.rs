@@ -75,6 +75,15 @@ impl Default for PageLimits {
     }
 }
 
+impl PageLimits {
+    pub(crate) fn check(self) -> Result<(), PageError> {
+        if !(1..=MAX_PAGE_ROWS).contains(&self.rows) {
+            return Err(PageError::CountLimit { requested: self.rows });
+        }
+        check_size(self.bytes as u64, MAX_PAGE_BYTES as u64)
+    }
+}
+
 impl Cursor {
     /// The whole map, in `direction`.
     pub fn all(direction: Direction) -> Self {
@@ -102,10 +111,7 @@ impl Snapshot {
     /// Limits above the ceilings are refused before any page is read. A byte limit that the next row
     /// alone would pass gives [`PageError::SizeLimit`] too.
     pub fn page(&self, cursor: &Cursor, limits: PageLimits) -> Result<Option<Rows>, PageError> {
-        if !(1..=MAX_PAGE_ROWS).contains(&limits.rows) {
-            return Err(PageError::CountLimit { requested: limits.rows });
-        }
-        check_size(limits.bytes as u64, MAX_PAGE_BYTES as u64)?;
+        limits.check()?;
         self.0.read(|view| {
             let direction = cursor.direction;
             let start = cursor.start.as_ref().map(Vec::as_slice);
@@ -197,6 +203,13 @@ impl Field<'_> {
     }
 }
 
+/// The value, each piece under a lease.
+impl Pieces for Field<'_> {
+    fn piece(&self, offset_bytes: u64) -> Result<Bytes, Error> {
+        self.snapshot.read(|_| self.entry.piece(offset_bytes))
+    }
+}
+
 struct Leased<'a> {
     snapshot: &'a Snapshot,
     cell: Cell<'a>,
@@ -208,7 +221,7 @@ impl Pieces for Leased<'_> {
     }
 }
 
-fn check_size(requested_bytes: u64, limit_bytes: u64) -> Result<(), PageError> {
+pub(crate) fn check_size(requested_bytes: u64, limit_bytes: u64) -> Result<(), PageError> {
     if requested_bytes > limit_bytes {
         return Err(PageError::SizeLimit { requested_bytes, limit_bytes });
     }

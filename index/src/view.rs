@@ -3,8 +3,10 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use sessile_ownership::codec::{Decoder, Malformed};
 use sessile_ownership::{Error, Slot, Space};
+use sessile_text_roots::Pieces;
 
 use crate::page::Page;
 use crate::scan::Run;
@@ -108,5 +110,12 @@ impl Entry {
     #[inline]
     pub fn value(&self) -> Cell<'_> {
         self.page.value(self.index)
+    }
+}
+
+/// The value.
+impl Pieces for Entry {
+    fn piece(&self, offset_bytes: u64) -> Result<Bytes, Error> {
+        self.value().piece(offset_bytes)
     }
 }

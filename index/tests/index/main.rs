@@ -1,9 +1,12 @@
 //! The index's integration tests.
 
+mod batches;
 mod bounds;
 mod damage;
+mod large_values;
 mod leases;
 mod long_rows;
 mod model;
 mod rig;
 mod sharing;
+mod values;

@@ -134,6 +134,15 @@ impl<'a> Run<'a> {
     ) -> Result<(), Error> {
         let value = self.value();
         match self.rng.u8(..100) {
+            0..3 if !shrinking => {
+                let rows: Vec<_> =
+                    (0..self.rng.u8(..20)).map(|_| (self.key(), self.value())).collect();
+                if index.extend(rows.iter().cloned()).is_err() {
+                    self.open_gates();
+                    index.extend(rows.iter().cloned()).unwrap();
+                }
+                model.extend(rows);
+            }
             0..65 if !shrinking => {
                 index.insert(key, &value)?;
                 model.insert(key.to_vec(), value);
