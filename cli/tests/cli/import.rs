@@ -1,11 +1,12 @@
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::os::unix::process::CommandExt;
 
 use insta::assert_snapshot;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::pi;
-use crate::sandbox::{Sandbox, wait_until};
+use crate::sandbox::{Running, Sandbox, wait_until};
 
 #[test]
 fn a_file_is_imported_once() {
@@ -117,6 +118,24 @@ fn an_interrupted_import_is_no_session_and_can_be_run_again() {
     }
     sandbox.run_with_input("import - --name s", pi::SAMPLE);
     assert!(sandbox.tree("store/staging").is_empty());
+    assert_snapshot!(sandbox.transcript());
+}
+
+#[test]
+fn a_signal_to_a_whole_pipeline_is_not_the_end_of_the_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.jsonl", pi::SAMPLE);
+    let mut writer =
+        sandbox.program("cat").args(["s.jsonl", "-"]).process_group(0).spawn().unwrap();
+    let (line, group) = ("import - --name s", Pid::from_child(&writer));
+    let mut import = sandbox.command(line);
+    import.stdin(writer.stdout.take().unwrap()).process_group(group.as_raw_pid());
+    let running = Running::of(line, &mut import);
+    wait_until(|| !sandbox.tree("store/staging").is_empty());
+    kill_process_group(group, Signal::TERM).unwrap();
+    sandbox.finish(running);
+    writer.wait().unwrap();
+    assert!(sandbox.tree("store/sessions").is_empty());
     assert_snapshot!(sandbox.transcript());
 }
 

@@ -9,7 +9,7 @@ use crate::sandbox::{Running, Sandbox};
 /// An agent that starts a reply and then hangs.
 fn write_hanging_agent(sandbox: &Sandbox, prologue: &str, output: &str) {
     sandbox.write("output", output);
-    sandbox.write("agent", format!("{prologue}\necho $$ > pid\ncat output\nexec sleep 60\n"));
+    sandbox.write("agent", format!("{prologue}\necho $$ > pid\ncat output\nexec sleep 60 2>&-\n"));
 }
 
 fn assert_agent_ended(sandbox: &Sandbox) {
