@@ -61,7 +61,7 @@ impl Cli {
         let usage = self.command("import")?.arg(&input.path).args(["--name", SESSION]).run()?.usage;
         self.check_messages(input)?;
         let (cut, mut digest) = (Store::open(self.folder.path())?.cut(SESSION)?, Digest::default());
-        for message in cut.messages(Scope::Branch, Direction::Forward).with_meta() {
+        for message in cut.messages(Scope::All, Direction::Forward).with_meta() {
             cut.write_source(message?.id, &mut digest)?;
             digest.write_all(b"\n")?;
         }

@@ -2,5 +2,6 @@
 
 pub mod loaders;
 pub mod logs;
+pub mod maps;
 pub mod pi;
 pub mod ropes;

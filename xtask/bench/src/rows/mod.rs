@@ -3,6 +3,7 @@
 pub mod append;
 pub mod cut;
 pub mod import;
+pub mod index;
 pub mod memory;
 pub mod range_read;
 pub mod record;
@@ -39,6 +40,7 @@ pub enum Row {
     Import,
     Reopen,
     Disk,
+    Index,
     /// All the rows that follow
     Memory,
     MemoryImport,
@@ -72,6 +74,7 @@ impl Row {
             Self::Import => import::run(settings),
             Self::Reopen => import::run_reopen(settings),
             Self::Disk => import::run_disk(),
+            Self::Index => index::run(settings),
             Self::Memory => Ok(()),
             Self::MemoryImport => memory::import(),
             Self::MemoryParts => memory::open_parts(),
