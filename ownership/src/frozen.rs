@@ -31,7 +31,11 @@ struct Pinned<T> {
 struct Pin {
     space: Space,
     version: Version,
+    charged_bytes: u64,
 }
+
+/// The heap of a frozen version's reference counts and its entry in the books.
+const PIN_BYTES: u64 = 48;
 
 impl Space {
     /// Freezes `roots`: links into this space whose owners are not changing them right now.
@@ -41,7 +45,9 @@ impl Space {
         let version = Version(self.0.clock.load(Acquire));
         graves.pin(version);
         drop(graves);
-        let pin = Pin { space: self.clone(), version };
+        let charged_bytes = size_of::<Pinned<T>>() as u64 + PIN_BYTES;
+        self.budget().add(charged_bytes);
+        let pin = Pin { space: self.clone(), version, charged_bytes };
         Frozen(Mutex::new(Some(Arc::new(Pinned { roots, pin }))))
     }
 }
@@ -141,6 +147,7 @@ impl<T> Drop for Lease<'_, T> {
 
 impl Drop for Pin {
     fn drop(&mut self) {
+        self.space.budget().0.used.sub(self.charged_bytes);
         let plots_may_be_free = self.space.0.graves.lock().unpin(self.version);
         if plots_may_be_free {
             self.space.request_reclaim();

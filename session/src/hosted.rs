@@ -1,15 +1,15 @@
 //! A session that this process writes: its writer, its journal, and the claim on it.
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use sessile_context::{Event, PartId, Wtf8};
 use sessile_index::View;
 use sessile_ownership::sync::{Mutex, MutexGuard};
 use sessile_ownership::{Space, StorageError, Wait};
-use sessile_spool::{Access, Disk, Journal, Recovery};
+use sessile_spool::{Access, Journal, Recovery};
 
 use crate::header::Header;
 use crate::reducer::{Applied, resolve};
@@ -23,8 +23,9 @@ pub(crate) struct Hosted {
     pub space: Space,
     /// Whether the holder of the writer's lock may be waiting for the disk.
     is_on_disk: AtomicBool,
-    /// Whether a visit of the clock is waiting or under way.
-    pub is_queued: AtomicBool,
+    /// Requests for a visit since the last one ended. Only the first joins the clock's queue, so a
+    /// session never takes up more than one of its threads.
+    visit_requests: AtomicU64,
     /// An import is flushed only at its end.
     is_bulk: bool,
     /// Why the last visit failed.
@@ -52,33 +53,27 @@ struct OnDisk<'a> {
 impl Hosted {
     /// Starts an empty session in a new folder, for an import. Nothing in it counts before
     /// [`close`](Self::close).
-    pub fn create(
-        disk: &Disk,
-        folder: &Path,
-        clock: &Arc<Clock>,
-        epoch: u64,
-    ) -> Result<Arc<Self>, Error> {
-        let (journal, space) = Journal::create(disk, folder)?;
-        let mut writer = Writer::new(Rows::new(&space, View::default(), Header::default()), epoch);
+    pub fn create(store: &Shared, folder: &Path, epoch: u64) -> Result<Arc<Self>, Error> {
+        let (journal, space) = Journal::create(store.disk(), folder)?;
+        let mut writer = Writer::new(
+            Rows::new(&space, View::default(), Header::default()),
+            epoch,
+            store.allowance.share(),
+        );
         writer.stop_logging();
-        Ok(Self::new(writer, journal, clock, true))
+        Ok(Self::new(writer, journal, &store.clock, true))
     }
 
     /// Recovers a session that the caller has claimed.
-    pub fn open(
-        disk: &Disk,
-        folder: &Path,
-        clock: &Arc<Clock>,
-        epoch: u64,
-    ) -> Result<Arc<Self>, Error> {
-        let recovery = Recovery::open(disk, folder, Access::Write)?;
-        let mut writer = Writer::new(Rows::recover(&recovery)?, epoch);
+    pub fn open(store: &Shared, folder: &Path, epoch: u64) -> Result<Arc<Self>, Error> {
+        let recovery = Recovery::open(store.disk(), folder, Access::Write)?;
+        let mut writer = Writer::new(Rows::recover(&recovery)?, epoch, store.allowance.share());
         let (journal, needs_checkpoint) = recovery.finish_writing();
         if needs_checkpoint {
             // It comes with the first flush, so that a full disk does not keep the session shut.
             writer.stop_logging();
         }
-        let hosted = Self::new(writer, journal, clock, false);
+        let hosted = Self::new(writer, journal, &store.clock, false);
         hosted.with_writer(|_, _| Ok(()))?;
         Ok(hosted)
     }
@@ -89,7 +84,7 @@ impl Hosted {
             writer: Mutex::new(writer),
             journal,
             is_on_disk: AtomicBool::new(false),
-            is_queued: AtomicBool::new(false),
+            visit_requests: AtomicU64::new(0),
             is_bulk,
             fault: Mutex::default(),
             clock: clock.clone(),
@@ -158,7 +153,7 @@ impl Hosted {
 
     /// What the clock does for a session: flush, sync, and see to its space.
     pub fn visit(&self) {
-        self.is_queued.store(false, Release);
+        let requests = self.visit_requests.load(Acquire);
         let result = self.tend();
         *self.fault.lock() = match result {
             Err(Error::Storage(cause) | Error::BudgetFull { cause: Some(cause), .. }) => {
@@ -166,6 +161,9 @@ impl Hosted {
             }
             _ => None,
         };
+        if self.visit_requests.fetch_sub(requests, AcqRel) > requests {
+            self.clock.visit_soon(self.this.clone());
+        }
     }
 
     /// Says whether the clock must keep coming back, and forgets the clock if not.
@@ -188,7 +186,7 @@ impl Hosted {
 
     /// Has the clock visit soon.
     pub fn request_visit(&self) {
-        if !self.is_queued.swap(true, AcqRel) {
+        if self.visit_requests.fetch_add(1, AcqRel) == 0 {
             self.clock.visit_soon(self.this.clone());
         }
     }
@@ -201,11 +199,18 @@ impl Hosted {
         self.journal.shut();
     }
 
-    fn tend(&self) -> Result<(), Error> {
+    pub fn is_being_visited(&self) -> bool {
+        self.visit_requests.load(Acquire) > 0
+    }
+
+    pub fn tend(&self) -> Result<(), Error> {
         self.space.check()?;
         let journal = &self.journal;
         if self.is_bulk {
             return Ok(journal.sync()?);
+        }
+        if journal.is_behind() {
+            journal.sync()?;
         }
         let flushed = (|| {
             let writer = &mut self.lock().writer;
@@ -243,7 +248,14 @@ impl Hosted {
 
     #[inline]
     fn lock(&self) -> OnDisk<'_> {
-        let writer = self.writer.lock();
+        let mut writer = self.writer.lock();
+        if writer.is_checkpoint_due() && self.journal.is_behind() {
+            // The disk has fallen behind. Cuts and reports need not wait for it with us, and a
+            // failure comes up again in the checkpoint.
+            drop(writer);
+            _ = self.journal.sync();
+            writer = self.writer.lock();
+        }
         self.is_on_disk.store(true, Relaxed);
         OnDisk { writer, flag: &self.is_on_disk }
     }

@@ -16,7 +16,7 @@
 //! session.mark(reply, Status::Appended)?;
 //! session.commit()?; // It now survives a power loss.
 //! assert_eq!(cut.text(reply.part(0))?, "Hello, ");
-//! # Ok::<(), sessile::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![forbid(unsafe_code)]

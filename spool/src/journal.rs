@@ -251,6 +251,11 @@ impl Journal {
             + self.spool.with_table(|table| table.unsynced.bytes)
     }
 
+    /// Whether the next checkpoint would first have to wait for a sync.
+    pub fn is_behind(&self) -> bool {
+        !self.tip.lock().is_published
+    }
+
     /// Whether there are records since the checkpoint.
     pub fn has_records(&self) -> bool {
         let tip = self.tip.lock();

@@ -46,8 +46,11 @@ impl Clock {
     /// One tick and its visits, on the caller's thread.
     pub(super) fn run_once(&self) {
         let watched = self.tick();
-        self.queue.1.try_iter().for_each(drop);
-        watched.iter().filter_map(Weak::upgrade).for_each(|session| session.visit());
+        let queued = self.queue.1.try_iter().take(self.queue.1.len());
+        queued.filter_map(|session| session.upgrade()).for_each(|session| session.visit());
+        // The threads may have taken some of the queue, and those visits must be over too.
+        let tended = watched.iter().filter_map(Weak::upgrade);
+        tended.filter(|session| session.is_being_visited()).for_each(|session| _ = session.tend());
     }
 
     /// Returns the sessions that are still watched.

@@ -179,7 +179,7 @@ impl Store {
         self.0.check()?;
         let host = self.0.host()?;
         let staged = host.staging_path(layout);
-        let built = Hosted::create(disk, &staged, &self.0.clock, host.epoch).and_then(|hosted| {
+        let built = Hosted::create(&self.0, &staged, host.epoch).and_then(|hosted| {
             let result = (self.0.register(&hosted.space))
                 .and_then(|()| fill(&hosted))
                 .and_then(|result| hosted.close().map(|()| result));

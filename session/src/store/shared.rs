@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use sessile_ownership::sync::{Condvar, Mutex};
 use sessile_ownership::{Space, WeakSpace};
-use sessile_spool::Workers;
+use sessile_spool::{Disk, Workers};
 
 use super::clock::{Clock, Threads};
 use super::host::{self, Host};
@@ -16,10 +16,12 @@ use super::layout::Layout;
 use super::name;
 use crate::Error;
 use crate::hosted::{Claim, Hosted};
+use crate::writer::Allowance;
 
 pub(crate) struct Shared {
     pub(super) layout: Layout,
-    pub(super) clock: Arc<Clock>,
+    pub clock: Arc<Clock>,
+    pub allowance: Arc<Allowance>,
     has_threads: bool,
     /// The lock is held while the host starts.
     threads: Mutex<Option<(Threads, Workers)>>,
@@ -36,6 +38,7 @@ impl Shared {
         let (threads, host, claims, claims_changed) = Default::default();
         let spaces = Mutex::new(Some(Vec::new()));
         Self {
+            allowance: Allowance::new(layout.disk.budget()),
             layout,
             clock: Clock::new(),
             has_threads,
@@ -45,6 +48,10 @@ impl Shared {
             claims_changed,
             spaces,
         }
+    }
+
+    pub fn disk(&self) -> &Disk {
+        &self.layout.disk
     }
 
     pub(super) fn folder_of(&self, name: &str) -> Result<PathBuf, Error> {
@@ -177,7 +184,7 @@ impl Shared {
             // Whoever made the session may have died before its name was durable.
             layout.disk.sync_folder(&layout.sessions())?;
             layout.disk.budget().admit(sessile_ownership::Wait::Yes)?;
-            let hosted = Hosted::open(&layout.disk, folder, &self.clock, host.epoch)?;
+            let hosted = Hosted::open(self, folder, host.epoch)?;
             self.register(&hosted.space).inspect_err(|_| hosted.retire())?;
             Ok(hosted)
         };

@@ -5,14 +5,17 @@
 //! accepted: if a page cannot be loaded, the rest of the batch waits, and every later call first
 //! tries to finish it. So no cut and no checkpoint ever sees half an event.
 
+mod allowance;
 mod ops;
 mod rows;
 
 use sessile_context::{PartId, Wtf8};
 use sessile_ownership::codec::Decoder;
-use sessile_ownership::{self as ownership, Charge, Frozen, Wait};
+use sessile_ownership::{self as ownership, Frozen, Wait};
 use sessile_spool::{Continuity, Journal, Record};
 
+pub(crate) use self::allowance::Allowance;
+use self::allowance::Share;
 pub(crate) use self::ops::Batch;
 use self::ops::{Op, log_extension, log_header};
 pub(crate) use self::rows::{Rows, shape};
@@ -33,9 +36,6 @@ const MAX_LOGGED_BATCH_BYTES: usize = 1 << 20;
 /// A checkpoint is due once this much in stored pages has been edited, since a replay holds them
 /// all in memory.
 const MAX_RENEWED_BYTES: u64 = 2 << 20;
-
-/// The heap of an open session beside its rows and buffers.
-const SESSION_BYTES: u64 = 3 * 1024;
 
 pub(crate) struct Writer {
     pub rows: Rows,
@@ -59,13 +59,13 @@ pub(crate) struct Writer {
     pub wants_sync: bool,
     /// Whether the store's clock knows of this session. The host sets and clears it.
     pub is_watched: bool,
-    charge: Charge,
+    share: Share,
 }
 
 impl Writer {
-    pub fn new(rows: Rows, epoch: u64) -> Self {
+    pub fn new(rows: Rows, epoch: u64, share: Share) -> Self {
         Self {
-            charge: rows.space.budget().charge(SESSION_BYTES),
+            share,
             rows,
             pending: Record::default(),
             is_logging: true,
@@ -130,7 +130,9 @@ impl Writer {
         }
         let place = self.rows.heat(&Key::text(part))?;
         self.rows.hot[place].part = Some(part);
-        self.append_at(place, text, wait)
+        let appended = self.append_at(place, text, wait);
+        self.keep_to_allowance(journal, wait);
+        appended
     }
 
     #[inline]
@@ -172,7 +174,7 @@ impl Writer {
             // The event is accepted either way. A failure comes back from the next call.
             _ = self.finish_batch();
         }
-        self.update_charge();
+        self.keep_to_allowance(journal, Wait::Yes);
         Ok(result)
     }
 
@@ -198,11 +200,14 @@ impl Writer {
         if had_rows {
             log_header(&mut self.pending, &self.rows.header);
         }
-        self.update_charge();
+        let may_keep_buffers = self.charge_buffers();
         if self.pending.len_bytes() > 0 {
             self.is_checkpoint_due |= journal.append(&mut self.pending)?;
         }
         self.pending.clear();
+        if !may_keep_buffers {
+            self.free_buffers();
+        }
         (self.is_dirty, self.unlogged_text_bytes) = (false, 0);
         let renewed = self.rows.space.activity().renewed_bytes - self.renewed_at_checkpoint;
         self.is_checkpoint_due |=
@@ -246,6 +251,11 @@ impl Writer {
         Ok(())
     }
 
+    #[inline]
+    pub fn is_checkpoint_due(&self) -> bool {
+        self.is_checkpoint_due
+    }
+
     pub fn is_dirty(&self) -> bool {
         self.is_dirty
     }
@@ -258,10 +268,7 @@ impl Writer {
     /// Gives up buffers and the last cut, which an idle session has no use for.
     pub fn rest(&mut self) {
         self.frozen = None;
-        if !self.is_dirty && self.batch.is_empty() {
-            (self.pending, self.batch) = Default::default();
-            self.update_charge();
-        }
+        self.free_buffers();
     }
 
     #[inline]
@@ -329,8 +336,31 @@ impl Writer {
         self.rows.cool_to(0)
     }
 
-    fn update_charge(&mut self) {
-        self.charge
-            .resize(SESSION_BYTES + (self.pending.heap_bytes() + self.batch.heap_bytes()) as u64);
+    /// Says whether the buffers may be kept.
+    #[inline]
+    fn charge_buffers(&mut self) -> bool {
+        self.share.resize((self.pending.heap_bytes() + self.batch.heap_bytes()) as u64)
+    }
+
+    /// Ends a change. It is accepted by now, so a failure to flush is for the next call to meet.
+    fn keep_to_allowance(&mut self, journal: &Journal, wait: Wait) {
+        if self.charge_buffers() {
+            return;
+        }
+        match wait {
+            Wait::Yes if self.pending.len_bytes() > 0 => _ = self.flush(journal),
+            Wait::Yes => self.free_buffers(),
+            Wait::No => self.wants_sync = true,
+        }
+    }
+
+    fn free_buffers(&mut self) {
+        if self.pending.len_bytes() == 0 {
+            self.pending = Record::default();
+        }
+        if self.batch.is_empty() {
+            self.batch = Batch::default();
+        }
+        self.charge_buffers();
     }
 }

@@ -90,7 +90,7 @@ fn thousands_of_open_texts_spill_inside_the_budget() {
 
 #[test]
 fn tails_held_only_by_cuts_spill_inside_the_budget() {
-    let f = Fixture::with_limit(2 << 20);
+    let f = Fixture::with_limit(3 << 20);
     let content = |text: usize| format!("{text:04}").repeat(1000);
     let roots: Vec<_> =
         (0..3000).map(|at| f.text(Shape::default(), &content(at)).freeze()).collect();

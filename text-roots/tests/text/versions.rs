@@ -13,9 +13,12 @@ fn freezing_reads_and_copies_nothing_and_an_append_then_copies_one_path() {
     // 1,002 leaves under five levels.
     let mut text = f.text(Shape::new(8, 4), &"x".repeat(8 * 1002));
     f.evict();
+    let first = text.freeze();
     let before = (f.space.activity(), f.budget.ledger());
+    assert_eq!((before.0.nodes_loaded, before.1.nodes, before.1.resident_bytes), (0, 0, 0));
     let roots: Vec<_> = (0..100).map(|_| text.freeze()).collect();
     assert_eq!((f.space.activity(), f.budget.ledger()), before);
+    drop(first);
 
     text.append("y").unwrap();
     let after = f.space.activity();
