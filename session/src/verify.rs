@@ -3,7 +3,7 @@
 use std::ops::{Bound, RangeInclusive};
 use std::sync::Arc;
 
-use sessile_context::{MessageId, PartKind};
+use sessile_context::{MessageId, PartKind, Role};
 use sessile_index::{Cell, Direction};
 use sessile_ownership::{self as ownership, StorageError};
 use sessile_text_roots::Reader;
@@ -86,6 +86,10 @@ impl<F: FnMut(Finding)> Check<F> {
 
     fn message(&mut self, tables: Tables<'_>, id: MessageId) -> Result<(), ownership::Error> {
         let Some(row) = tables.message(id)? else { return Ok(()) };
+        if row.role != Role::Meta {
+            // A message is shown with its parent, whose row may be on another page.
+            tables.spoken_parent(row.parent)?;
+        }
         self.read(tables.content_at(&Key::source(id))?.cell())?;
         for part in (0..row.parts).map(|index| id.part(index)) {
             let PartRow { kind, .. } = tables.known_part(part)?;
