@@ -89,6 +89,14 @@ impl Layout {
         }
     }
 
+    /// Fails if one of the store's own folders is a link, which paths beneath it would follow.
+    pub fn check_folders(&self) -> Result<(), Error> {
+        for name in [SESSIONS, HOSTS, STAGING] {
+            self.disk.open_if_present(&self.root.join(name), Open::Folder)?;
+        }
+        Ok(())
+    }
+
     /// Waits for the store's lock, which guards claims and is held only briefly. Checks the format
     /// under it, since a newer build may have held it before us, and says whether the folder is a
     /// store yet.

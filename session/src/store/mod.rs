@@ -47,6 +47,7 @@ impl Store {
         let root = std::path::absolute(&root).map_err(StorageError::io("open", &root))?;
         let layout = Layout { disk: options.disk()?, root };
         layout.check_format()?;
+        layout.check_folders()?;
         Ok(Self(Arc::new(Shared::new(layout, options.has_threads))))
     }
 
