@@ -57,7 +57,11 @@ impl Tables<'_> {
             parent = match self.message(id)? {
                 Some(row) if row.role != Role::Meta => break,
                 Some(row) => row.parent,
-                None => self.surviving(parent)?,
+                None => match self.surviving(parent)? {
+                    // Its parts are there and its row is not.
+                    same if same == parent => return Err(self.damage()),
+                    other => other,
+                },
             };
         }
         Ok(parent)
@@ -86,6 +90,9 @@ impl Tables<'_> {
                 return Ok(None);
             };
             let last: u64 = self.decode(&entry, |input| input.int())?;
+            if last < first {
+                return Err(self.damage());
+            }
             Ok((first <= tip).then_some((first, last.min(tip))))
         };
         match read(Backward, number.min(tip))? {

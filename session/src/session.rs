@@ -79,15 +79,18 @@ impl Session {
     /// Marks every streaming message as failed, and says how many there were. For a host that
     /// cannot continue the streams of the one before it.
     pub fn fail_streaming(&self) -> Result<u64, Error> {
-        let mut count = 0;
-        let fail_first = |writer: &mut Writer, journal: &_| {
+        let (mut count, mut last) = (0, None);
+        let mut fail_first = |writer: &mut Writer, journal: &_| {
             writer.prepare(journal)?;
             let first = writer.rows.tables().seek(Table::Open, 0, Direction::Forward)?;
             let Some(id) = first.map(|(number, _)| MessageId(number)) else { return Ok(false) };
+            if last.replace(id) == Some(id) {
+                return Err(writer.rows.tables().damage().into());
+            }
             apply(writer, journal, &Event::Mark { message: id.into(), status: Status::Failed })?;
             Ok(true)
         };
-        while self.hosted().with_writer(fail_first)? {
+        while self.hosted().with_writer(&mut fail_first)? {
             count += 1;
         }
         Ok(count)

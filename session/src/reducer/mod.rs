@@ -112,6 +112,9 @@ impl<'a> Plan<'a> {
         let (parent, parent_missing) = self.parent(&message.parent)?;
         self.header.last_number += 1;
         let id = MessageId(self.header.last_number);
+        if parent >= Some(id) {
+            return Err(self.tables.damage().into());
+        }
         self.attach(id, parent)?;
 
         let source_id = message.source_id.as_ref().map_or(&[][..], |id| id.as_bytes());
