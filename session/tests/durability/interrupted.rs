@@ -1,0 +1,39 @@
+//! A kill leaves unsynced names behind, and the next host must not build on them.
+
+use sessile::Error;
+use sessile_spool::sim::SimDisk;
+
+use crate::disk::{open, say, texts};
+
+const POWER_LOSSES: u64 = 30;
+
+#[test]
+fn a_store_whose_first_maker_was_killed_is_durable() {
+    let disk = SimDisk::default();
+    for killed in disk.with_steps(|| open(&disk).create("first").map(drop)).1 {
+        let disk = killed.after_kill();
+        say(&open(&disk).create("second").unwrap(), "Hello").unwrap();
+        for seed in 0..POWER_LOSSES {
+            let store = open(&disk.snapshot().after_power_loss(seed));
+            assert_eq!(texts(&store, "second").unwrap(), ["Hello"]);
+        }
+    }
+}
+
+#[test]
+fn a_session_whose_remover_was_killed_is_whole_or_gone() {
+    let disk = SimDisk::default();
+    let store = open(&disk);
+    say(&store.create("a").unwrap(), "Hello").unwrap();
+    for killed in disk.with_steps(|| store.remove("a")).1 {
+        let disk = killed.after_kill();
+        for step in disk.with_steps(|| open(&disk).create("b").map(drop)).1 {
+            for seed in 0..POWER_LOSSES {
+                match texts(&open(&step.after_power_loss(seed)), "a") {
+                    Err(Error::NoSession { .. }) => {}
+                    found => assert_eq!(found.unwrap(), ["Hello"]),
+                }
+            }
+        }
+    }
+}
