@@ -1,7 +1,4 @@
 //! What a workload can do. Each operation makes its call, and on success tells the model.
-//!
-//! An operation accepts at most one change for each session, so that a crash inside it has one
-//! state before and one after.
 
 use std::sync::Arc;
 
@@ -11,7 +8,7 @@ use sessile_spool::sim::SimDisk;
 
 use super::content::{Content, Message, Part};
 use super::model::{Crash, Timeline};
-use super::transcript;
+use super::transcript::{self, Transcript};
 use super::world::{World, pick};
 
 pub type Operation = (&'static str, fn(&mut World) -> Result<()>);
@@ -19,6 +16,7 @@ pub type Operation = (&'static str, fn(&mut World) -> Result<()>);
 /// Each with its weight. All of them find the session open.
 const OPERATIONS: &[(u32, Operation)] = &[
     (12, ("start", start)),
+    (2, ("fill pages", fill_pages)),
     (16, ("append", append)),
     (4, ("set a part", set_part)),
     (3, ("settle a message", settle_message)),
@@ -43,9 +41,6 @@ pub const FLUSH: Operation = ("flush", flush);
 pub const COMMIT: Operation = ("commit", commit);
 pub const READ: Operation = ("read", read);
 pub const CLOSE: Operation = ("close", close);
-
-/// Keeps sessions small, and so recoveries cheap, while their files keep turning over.
-const MAX_MESSAGES: usize = 10;
 
 pub fn next(world: &mut World) -> Operation {
     if world.session.is_none() {
@@ -93,7 +88,7 @@ fn close(world: &mut World) -> Result<()> {
 }
 
 fn start(world: &mut World) -> Result<()> {
-    if world.content().messages.len() >= MAX_MESSAGES {
+    if world.content().messages.len() >= world.setup.most_messages {
         return remove_message(world);
     }
     let parent = match (world.rng.u8(..12), any_message(world, |_| true)) {
@@ -106,6 +101,15 @@ fn start(world: &mut World) -> Result<()> {
         status,
         parent,
         ..NewMessage::new(Role::Assistant, parts(world))
+    })
+}
+
+/// Adds rows that are just short enough to stay in their pages, so that those split.
+fn fill_pages(world: &mut World) -> Result<()> {
+    let room = world.setup.most_messages.saturating_sub(world.content().messages.len());
+    (0..room / 2).try_for_each(|_| {
+        let text = transcript::text(&mut world.rng, 3500);
+        add(world, |_| NewMessage::new(Role::User, [NewPart::text(text)]))
     })
 }
 
@@ -240,7 +244,7 @@ fn import(world: &mut World) -> Result<()> {
     if world.imported.current().is_some() {
         return remove(&mut world.imported, &world.store);
     }
-    let file = transcript::file(&[text(world), text(world), text(world)]);
+    let file = Transcript(vec![vec![text(world)], vec![text(world), text(world)]]).file();
     let name = world.imported.name;
     let import = |store: &Store| store.import(name, Input::detect(file.as_bytes())?, |_| {});
     // Decoding has its own tests, so an import that nothing disturbs stands for the model.

@@ -20,6 +20,8 @@ pub struct Setup {
     pub tuning: Tuning,
     /// The longest text or attachment that an operation writes at once.
     pub longest_bytes: usize,
+    /// Keeps sessions small, and so recoveries cheap, while their files keep turning over.
+    pub most_messages: usize,
     /// What stands between a store and the disk.
     pub mount: fn(SimDisk) -> Arc<dyn FileSystem>,
 }
@@ -55,7 +57,8 @@ impl Setup {
             1..12 => 80 << 10,
             _ => 10 << 10,
         };
-        Self { seed, tuning, longest_bytes, mount: |disk| Arc::new(disk) }
+        let most_messages = pick(rng, &[4, 8, 8, 24]);
+        Self { seed, tuning, longest_bytes, most_messages, mount: |disk| Arc::new(disk) }
     }
 
     /// A store that acts as a process of its own.
