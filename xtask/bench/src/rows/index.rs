@@ -10,7 +10,7 @@ use sessile_ownership::{Error, Limits};
 use super::Settings;
 use super::space::ScratchSpace;
 use crate::MIB;
-use crate::race::{Race, timed};
+use crate::race::{OURS, Race, timed};
 use crate::table::{Line, Target, Unit};
 
 pub const CACHE_BYTES: u64 = 16 * MIB;
@@ -18,6 +18,7 @@ pub const GETS: u64 = 200_000;
 
 const ROWS: u64 = 1_000_000;
 const UPDATES: u64 = 20_000;
+const ONE_BY_ONE: &str = "sessile without batches";
 
 /// Each measurement's name, its operations and its target, in the order of [`measure`].
 const MEASUREMENTS: [(&str, u64, f64); 5] = [
@@ -42,26 +43,32 @@ pub trait Map: Sized {
     fn update_under_snapshot(&mut self, key: &Key, value: &Value) -> Result<()>;
 }
 
-struct Ours {
+/// A load is one batch, as it is one transaction for the peers, or else single inserts.
+struct Ours<const BATCHED: bool = true> {
     index: Index,
     _space: ScratchSpace,
 }
 
 pub fn run(settings: &Settings) -> Result<()> {
-    let race = Race::new(measure::<Ours>);
+    let mut race = Race::new(measure::<Ours>);
+    race.add(ONE_BY_ONE, measure::<Ours<false>>);
     #[cfg(feature = "peers")]
     let race = crate::peers::maps::with_measurements(race);
     let samples = race.run(settings.rounds)?;
     for (number, (name, count, factor)) in MEASUREMENTS.into_iter().enumerate() {
         let figures = samples.best(|times| times[number].as_secs_f64() / count as f64);
-        Line::versus(
-            "index",
-            format!("1M rows: {name}"),
-            Unit::Seconds,
-            &figures,
-            &["redb", "SQLite"],
-        )
-        .print(Target::Beats(factor));
+        let print = |entrant, filling: &str, target| {
+            Line::new(
+                "index",
+                format!("1M rows {filling}: {name}"),
+                Unit::Seconds,
+                figures.of(entrant),
+            )
+            .beside(figures.best_of(&["redb", "SQLite"]))
+            .print(target);
+        };
+        print(OURS, "in a batch", Target::Beats(factor));
+        print(ONE_BY_ONE, "one by one", Target::None);
     }
     Ok(())
 }
@@ -138,14 +145,18 @@ fn number_in(value: &[u8]) -> u64 {
     value.last_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
 }
 
-impl Map for Ours {
+impl<const BATCHED: bool> Map for Ours<BATCHED> {
     fn create() -> Result<Self> {
         let space = ScratchSpace::new(Limits::new(CACHE_BYTES))?;
         Ok(Self { index: Index::new(space.get()), _space: space })
     }
 
     fn load(&mut self, mut rows: impl Iterator<Item = (Key, Value)>) -> Result<()> {
-        rows.try_for_each(|(key, value)| self.index.insert(&key, &value))?;
+        if BATCHED {
+            self.index.extend(rows)?;
+        } else {
+            rows.try_for_each(|(key, value)| self.index.insert(&key, &value))?;
+        }
         Ok(self.index.persist()?)
     }
 
@@ -165,8 +176,8 @@ impl Map for Ours {
     fn scan(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
         Ok(self.index.freeze().read(|view| {
             let mut scan = view.scan(Bound::Unbounded, Direction::Forward)?;
-            while let Some(entry) = scan.next_entry()? {
-                visit(entry.value().inline);
+            while let Some((_, value)) = scan.next_row()? {
+                visit(value.inline);
             }
             Ok::<_, Error>(())
         })?)
