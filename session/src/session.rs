@@ -123,6 +123,12 @@ impl Session {
         Ok(self.hosted().journal.sync()?)
     }
 
+    /// Gives back the disk space that is free to go, and commits nothing. The store's threads do
+    /// this unasked.
+    pub fn reclaim(&self) -> Result<(), Error> {
+        Ok(self.hosted().space.reclaim()?)
+    }
+
     /// The session's totals and its place on disk, in constant time.
     pub fn report(&self) -> Result<Report, Error> {
         self.hosted().report()
