@@ -11,7 +11,7 @@
 
 use std::io::IoSlice;
 use std::path::Path;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
 use sessile_ownership::codec::{Decoder, Encoder, Malformed};
 use sessile_ownership::sync::Mutex;
@@ -34,7 +34,6 @@ pub struct Journal {
     tip: Mutex<Tip>,
     /// Held during a sync. True once the journal is shut.
     syncing: Mutex<bool>,
-    failed_sync: OnceLock<Arc<StorageError>>,
 }
 
 /// How a checkpoint relates to the records before it.
@@ -107,12 +106,7 @@ impl Journal {
     }
 
     pub(crate) fn resume(spool: Arc<Spool>, tip: Tip) -> Self {
-        Self {
-            spool,
-            tip: Mutex::new(tip),
-            syncing: Mutex::default(),
-            failed_sync: OnceLock::new(),
-        }
+        Self { spool, tip: Mutex::new(tip), syncing: Mutex::default() }
     }
 
     /// The spool.
@@ -219,7 +213,7 @@ impl Journal {
             });
             let error = Arc::new(error);
             if matches!(*error, StorageError::Io { action: SYNC, .. }) {
-                self.failed_sync.get_or_init(|| error.clone());
+                self.spool.failed_sync.get_or_init(|| error.clone());
             }
             return Err(error.into());
         }
@@ -281,7 +275,8 @@ impl Journal {
     /// Fails once a sync has failed.
     #[inline]
     pub fn check(&self) -> Result<(), Error> {
-        self.failed_sync
+        self.spool
+            .failed_sync
             .get()
             .map_or(Ok(()), |cause| Err(StorageError::SyncFailed(cause.clone()).into()))
     }

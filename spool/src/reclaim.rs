@@ -6,7 +6,7 @@
 
 use sessile_ownership::{SegmentId, StorageError};
 
-use crate::disk::FileId;
+use crate::disk::{FileId, SYNC};
 use crate::head::Generation;
 use crate::spool::Kind;
 use crate::{Lock, Open, Spool};
@@ -64,11 +64,23 @@ impl Spool {
             self.with_table(|table| table.remove(id));
         } else {
             let durable = self.kind == Kind::Durable;
-            let kept_bytes = segment.rewrite(end_bytes, durable, |run| plan.holes.gaps(run))?;
+            let rewritten = segment.rewrite(end_bytes, durable, |run| plan.holes.gaps(run));
+            let kept_bytes = rewritten.map_err(|error| self.note_failure(error))?;
             let segment_bytes = self.disk.tuning().segment_bytes;
             self.with_table(|table| table.rewritten(id, &plan, kept_bytes, segment_bytes));
         }
         self.disk.close(self.id, Some(FileId::Segment(id)));
         Ok(())
+    }
+
+    /// A copy that fails to sync is thrown away. The folder also holds the journal's new names, and
+    /// the system may report their loss only once.
+    fn note_failure(&self, error: StorageError) -> StorageError {
+        match &error {
+            StorageError::Io { action: SYNC, path, .. } if path == self.folder() => {
+                StorageError::SyncFailed(self.failed_sync.get_or_init(|| error.into()).clone())
+            }
+            _ => error,
+        }
     }
 }

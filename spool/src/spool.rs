@@ -2,7 +2,7 @@
 
 use std::io::IoSlice;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use sessile_ownership::sync::Mutex;
 use sessile_ownership::{Address, Backing, Charge, Class, Extent, SegmentId, StorageError, Usage};
@@ -25,6 +25,8 @@ pub struct Spool {
     pub(crate) appending: Mutex<()>,
     /// Held while files are reclaimed. True once that has ended for good.
     pub(crate) reclaiming: Mutex<bool>,
+    /// The first sync that failed, of anything that a commit depends on.
+    pub(crate) failed_sync: OnceLock<Arc<StorageError>>,
     /// A reader's locked journals, which keep the writer from reclaiming what they need.
     pub(crate) locks: Mutex<Vec<Box<dyn File>>>,
 }
@@ -48,6 +50,7 @@ impl Spool {
             table: Mutex::new((Table::default(), disk.budget().charge(0))),
             appending: Mutex::default(),
             reclaiming: Mutex::default(),
+            failed_sync: OnceLock::new(),
             locks: Mutex::default(),
         })
     }

@@ -73,6 +73,21 @@ fn after_a_failed_sync_nothing_is_acknowledged_until_the_session_is_reopened() {
 }
 
 #[test]
+fn a_failed_sync_in_a_rewrite_stops_commits_unless_it_was_the_copys() {
+    // The rewrite syncs its copy, and then the folder.
+    for (after_calls, may_commit) in [(0, true), (1, false)] {
+        let disk = SimDisk::default();
+        let session = open(&disk).create("a").unwrap();
+        let [_, doomed] = [5000, 9000].map(|len| say(&session, &"x".repeat(len)).unwrap());
+        session.remove(doomed).unwrap();
+        session.checkpoint().unwrap();
+        disk.inject(Fault { failure: Failure::Sync, after_calls, is_lasting: false });
+        session.reclaim().unwrap_err();
+        assert_eq!(session.commit().is_ok(), may_commit);
+    }
+}
+
+#[test]
 fn failed_unlinks_stay_as_debt_and_are_retried() {
     let disk = SimDisk::default();
     let stored_bytes = || disk.files(Path::new(FOLDER)).values().map(|f| f.len()).sum::<usize>();
