@@ -40,9 +40,11 @@ pub fn run(setup: Setup) -> Result<u64> {
             let point = &points[crashes.rng.usize(..points.len())];
             let crash = if crashes.rng.bool() { Crash::Kill } else { Crash::PowerLoss };
             let restarted = crashes.restart(point, crash).with_context(context)?;
+            operations::release_all(&mut world).with_context(context)?;
             world = World { rng: world.rng.fork(), ..restarted };
         }
     }
+    operations::release_all(&mut world)?;
     Ok(crashes.checked)
 }
 

@@ -101,7 +101,8 @@ fn attempt(world: &mut World, (name, operation): Operation, failure: Failure) ->
                 && failure != Failure::ShortWrite =>
         {
             let is_live = path.components().any(|part| part.as_os_str() == world.live.name);
-            world.has_failed_sync |= *action == "sync" && is_live;
+            let is_copy = path.to_string_lossy().ends_with(".packed.new");
+            world.has_failed_sync |= *action == "sync" && is_live && !is_copy;
             Ok(false)
         }
         _ => bail!(error.context(name)),

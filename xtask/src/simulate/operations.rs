@@ -26,9 +26,10 @@ const OPERATIONS: &[(u32, Operation)] = &[
     (8, COMMIT),
     (3, ("checkpoint", checkpoint)),
     (6, ("tend", tend)),
+    (6, ("reclaim", reclaim)),
     (2, ("hold a cut", hold_cut)),
-    (2, ("hold a reader", hold_reader)),
-    (4, ("release", release)),
+    (3, ("hold a reader", hold_reader)),
+    (3, ("release", release)),
     (2, READ),
     (2, CLOSE),
     (1, ("import", import)),
@@ -214,14 +215,23 @@ fn tend(world: &mut World) -> Result<()> {
     if world.disk.failed_calls() == 0 { acknowledge(world) } else { Ok(()) }
 }
 
+/// The reclaimer's thread may run between a checkpoint and its sync. A change after a flush is
+/// where the session starts such a checkpoint.
+fn reclaim(world: &mut World) -> Result<()> {
+    flush(world)?;
+    start(world)?;
+    Ok(world.session().reclaim()?)
+}
+
 fn hold_cut(world: &mut World) -> Result<()> {
     world.held.push((world.session().cut()?, world.content().clone()));
     Ok(())
 }
 
 fn hold_reader(world: &mut World) -> Result<()> {
-    let cut = world.setup.open(&world.disk)?.cut(world.live.name)?;
-    let content = Arc::new(Content::read(&cut)?);
+    // Only a twin is read now, since open files and cached pages would hide an early unlink.
+    let cut = || world.setup.open(&world.disk)?.cut(world.live.name);
+    let (cut, content) = (cut()?, Arc::new(Content::read(&cut()?)?));
     world.live.check(&Some(content.clone()), Crash::Kill)?;
     world.held.push((cut, content));
     Ok(())
@@ -233,6 +243,11 @@ fn release(world: &mut World) -> Result<()> {
         ensure!(Content::read(&cut)? == *content, "a held cut changed");
     }
     Ok(())
+}
+
+/// Ends every held cut, and checks that each still shows what it did.
+pub fn release_all(world: &mut World) -> Result<()> {
+    (0..world.held.len()).try_for_each(|_| release(world))
 }
 
 fn read(world: &mut World) -> Result<()> {
@@ -257,7 +272,8 @@ fn import(world: &mut World) -> Result<()> {
 }
 
 fn remove_session(world: &mut World) -> Result<()> {
-    (world.session, world.held) = (None, Vec::new());
+    release_all(world)?;
+    world.session = None;
     remove(&mut world.live, &world.store)
 }
 
