@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use sessile::MAX_NAME_BYTES;
+use sessile::{MAX_NAME_BYTES, is_name_char, is_name_start};
 
 const TAG_DIGITS: usize = 8;
 
@@ -14,9 +14,8 @@ const MAX_STEM_BYTES: usize = MAX_NAME_BYTES - 1 - TAG_DIGITS;
 pub fn from_stem(prefix: Option<&str>, path: &Path) -> String {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let mut name = prefix.map(|prefix| format!("{prefix}-")).unwrap_or_default();
-    let is_allowed = |c: char| c.is_alphanumeric() || " ._-+@=".contains(c);
-    let stem = stem.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '_');
-    for run in stem.split(|c| !is_allowed(c)).filter(|run| !run.is_empty()) {
+    let stem = stem.trim_start_matches(|c| !is_name_start(c));
+    for run in stem.split(|c| !is_name_char(c)).filter(|run| !run.is_empty()) {
         name.push_str(run);
         name.push('-');
     }

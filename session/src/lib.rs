@@ -45,7 +45,10 @@ pub use listing::{Messages, Parts, Scope};
 pub use reducer::Applied;
 pub use session::Session;
 pub use status::{Report, Summary};
-pub use store::{DEFAULT_MEMORY_BYTES, MAX_NAME_BYTES, MIN_MEMORY_BYTES, Options, Store};
+pub use store::{
+    DEFAULT_MEMORY_BYTES, MAX_NAME_BYTES, MIN_MEMORY_BYTES, Options, Store, check_name,
+    is_name_char, is_name_start,
+};
 pub use verify::{Finding, Verified};
 
 pub use sessile_context::*;

@@ -16,7 +16,7 @@ use sessile_spool::{Access, Recovery};
 
 pub(crate) use self::clock::Clock;
 use self::layout::Layout;
-pub use self::name::MAX_NAME_BYTES;
+pub use self::name::{MAX_NAME_BYTES, check_name, is_name_char, is_name_start};
 pub use self::options::{DEFAULT_MEMORY_BYTES, MIN_MEMORY_BYTES, Options};
 pub(crate) use self::shared::Shared;
 use crate::hosted::Hosted;
@@ -60,7 +60,7 @@ impl Store {
     pub fn names(&self) -> Result<Vec<String>, Error> {
         let mut names = Vec::new();
         for name in self.0.layout.disk.list(&self.0.layout.sessions())? {
-            if name::check(&name).is_ok() && self.contains(&name)? {
+            if check_name(&name).is_ok() && self.contains(&name)? {
                 names.push(name);
             }
         }

@@ -55,7 +55,7 @@ impl Shared {
     }
 
     pub(super) fn folder_of(&self, name: &str) -> Result<PathBuf, Error> {
-        name::check(name)?;
+        name::check_name(name)?;
         Ok(self.layout.sessions().join(name))
     }
 
