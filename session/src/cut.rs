@@ -226,6 +226,14 @@ impl Cut {
         drop(claim);
     }
 
+    pub(crate) fn piece(
+        &self,
+        content: &Content,
+        offset_bytes: u64,
+    ) -> Result<Bytes, ownership::Error> {
+        self.frozen.read(|_| content.cell().piece(offset_bytes))
+    }
+
     pub(crate) fn with_tables<R>(
         &self,
         read: impl FnOnce(Tables<'_>) -> Result<R, Error>,
@@ -246,6 +254,6 @@ struct Leased<'a> {
 
 impl Pieces for Leased<'_> {
     fn piece(&self, offset_bytes: u64) -> Result<Bytes, ownership::Error> {
-        self.cut.frozen.read(|_| self.content.cell().piece(offset_bytes))
+        self.cut.piece(&self.content, offset_bytes)
     }
 }

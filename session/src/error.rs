@@ -8,6 +8,7 @@ use sessile_formats::{DetectError, NotASession, ReadError};
 use sessile_ownership::{self as ownership, StorageError};
 use sessile_text_roots::RangeError;
 
+use crate::value::{JsonError, Kind};
 use crate::{MAX_NAME_BYTES, MIN_MEMORY_BYTES};
 
 /// An operation on a store, a session or a cut gave no result.
@@ -57,6 +58,18 @@ pub enum Error {
     OutOfBounds { start: u64, end: u64, len: u64 },
     #[error("the range starts or ends inside a character")]
     InsideCharacter,
+    #[error("there is no source record for {0}")]
+    NoSource(MessageId),
+    #[error("the source record of {0} is not stored whole: its parts hold some of it")]
+    SourceInParts(MessageId),
+    #[error("the text cannot be read as JSON")]
+    NotJson(#[source] JsonError),
+    #[error("a JSON Pointer is empty or starts with `/`, and has `0` or `1` after each `~`")]
+    InvalidPointer,
+    #[error("the JSON has nothing at {pointer:?}")]
+    NoPath { pointer: String },
+    #[error("expected {expected}, found {found}")]
+    WrongKind { expected: &'static str, found: Kind },
     #[error("removals up to revision {} are forgotten; start again from a whole cut", horizon.0)]
     BehindHorizon { horizon: Revision },
     #[error("cannot write the output")]

@@ -8,14 +8,19 @@
 //! | `I` bucket, source id | The message |
 //! | `M` message, 0 | The message's row |
 //! | `M` message, 1 | Its source record |
+//! | `M` message, 1, 0, length, … | The record's navigation rows, if it is long JSON |
 //! | `M` message, 2, part, 0 | The part's row |
 //! | `M` message, 2, part, 1 | Its text, unless that is empty |
+//! | `M` message, 2, part, 2, length, … | The text's navigation rows, if it is long JSON |
 //! | `O` message | Nothing: the message is streaming |
 //! | `R` first | The parent of the run of messages that starts there |
 //! | `V` revision | The message that last changed then |
 //! | `X` revision | The message that was removed then |
 //!
 //! All that belongs to a message is adjacent, so appends fill one page at a time.
+//!
+//! Navigation rows are those of [`sessile_index::value`]. They are filed under the length in bytes of
+//! the JSON that they were made from, so that no read finds them once a delta has followed.
 
 use std::ops::Deref;
 
@@ -91,6 +96,21 @@ impl Key {
         Self::part_prefix(id).with(&[1])
     }
 
+    /// What the navigation rows of a part start with.
+    pub fn navigation(id: PartId) -> Self {
+        Self::part_prefix(id).with(&[2])
+    }
+
+    /// What the navigation rows of a source record start with.
+    pub fn source_navigation(id: MessageId) -> Self {
+        Self::source(id).with(&[0])
+    }
+
+    /// Among navigation rows, the prefix of those for a text of this length.
+    pub fn of_length(&self, len_bytes: u64) -> Self {
+        self.clone().number(len_bytes)
+    }
+
     pub fn attachment_count(hash: &ContentHash) -> Self {
         Table::Attachments.prefix().with(&hash.0).with(&[0])
     }
@@ -112,7 +132,7 @@ impl Key {
         self.with(&[0xFF])
     }
 
-    fn with(mut self, bytes: &[u8]) -> Self {
+    pub fn with(mut self, bytes: &[u8]) -> Self {
         self.0.extend_from_slice(bytes);
         self
     }

@@ -35,6 +35,7 @@ mod session;
 mod state;
 mod status;
 mod store;
+pub mod value;
 mod verify;
 mod writer;
 

@@ -121,6 +121,9 @@ impl PartRow {
     }
 }
 
+/// What [`encode_holes`] writes if there are none.
+pub(crate) const NO_HOLES: &[u8] = &[0];
+
 /// A source's row is this, then the skeleton's bytes.
 pub(crate) fn encode_holes(holes: &[Hole], out: &mut Vec<u8>) {
     out.int(holes.len() as u64);

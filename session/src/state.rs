@@ -84,6 +84,12 @@ impl<'a> Tables<'a> {
         }
     }
 
+    /// Whether any key starts with `prefix`.
+    pub fn has_prefix(self, prefix: &Key) -> Result<bool, Error> {
+        let first = self.view.scan(Bound::Included(prefix), Direction::Forward)?.next_entry()?;
+        Ok(first.is_some_and(|entry| entry.key().inline.starts_with(prefix)))
+    }
+
     pub fn number(self, key: &Key) -> Result<Option<u64>, Error> {
         self.get(key, |input| input.int())
     }

@@ -4,6 +4,7 @@ use std::ops::{Bound, RangeInclusive};
 use std::sync::Arc;
 
 use sessile_context::{MessageId, PartKind, Role};
+use sessile_index::value::STRIDE_BYTES;
 use sessile_index::{Cell, Direction};
 use sessile_ownership::{self as ownership, StorageError};
 use sessile_text_roots::Reader;
@@ -90,11 +91,12 @@ impl<F: FnMut(Finding)> Check<F> {
             // A message is shown with its parent, whose row may be on another page.
             tables.spoken_parent(row.parent)?;
         }
-        self.read(tables.content_at(&Key::source(id))?.cell())?;
+        let source = tables.content_at(&Key::source(id))?;
+        self.text(tables, source.cell(), &Key::source_navigation(id))?;
         for part in (0..row.parts).map(|index| id.part(index)) {
             let PartRow { kind, .. } = tables.known_part(part)?;
             let content = tables.content(part, &kind)?;
-            self.read(content.cell())?;
+            self.text(tables, content.cell(), &Key::navigation(part))?;
             if let PartKind::Attachment(attachment) = kind {
                 tables.number(&Key::attachment_count(&attachment.hash))?;
                 if attachment.len_bytes != content.cell().len_bytes() {
@@ -104,6 +106,16 @@ impl<F: FnMut(Finding)> Check<F> {
         }
         self.totals.sound_messages += 1;
         Ok(())
+    }
+
+    fn text(
+        &mut self,
+        tables: Tables<'_>,
+        cell: Cell<'_>,
+        navigation: &Key,
+    ) -> Result<(), ownership::Error> {
+        self.read(cell)?;
+        if cell.len_bytes() > STRIDE_BYTES { self.rows(tables, navigation) } else { Ok(()) }
     }
 
     fn rows(&mut self, tables: Tables<'_>, prefix: &Key) -> Result<(), ownership::Error> {

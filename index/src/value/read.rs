@@ -55,6 +55,16 @@ impl<'a, P: Pieces> Value<'a, P> {
         Self { text, rows: Rows { version: Version::Snapshot(snapshot), prefix: prefix.to_vec() } }
     }
 
+    /// The value with this `text`, which every read scans.
+    pub fn without_rows(text: P) -> Self {
+        Self { text, rows: Rows { version: Version::Empty, prefix: Vec::new() } }
+    }
+
+    /// The text that it was made with.
+    pub fn text(&self) -> &P {
+        &self.text
+    }
+
     /// The whole value, without the whitespace around it. A text that has no rows is scanned and
     /// checked to its end.
     ///

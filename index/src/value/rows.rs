@@ -58,6 +58,7 @@ pub struct Rows<'a> {
 pub enum Version<'a> {
     View(&'a View),
     Snapshot(&'a Snapshot),
+    Empty,
 }
 
 impl KeyHash {
@@ -174,6 +175,7 @@ impl Rows<'_> {
         match self.version {
             Version::View(view) => read(view),
             Version::Snapshot(snapshot) => snapshot.read(read),
+            Version::Empty => Ok(None),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Turns an event into changes to rows. It only reads, so a rejected event changes nothing.
 
 mod branch;
+mod navigation;
 mod parts;
 
 use std::collections::BTreeMap;
@@ -97,6 +98,9 @@ impl<'a> Plan<'a> {
                 Rejected::Backwards { message: id, from: before.status, to: row.status }.into()
             );
         }
+        if before.status == Status::Streaming && matches!(event, Event::Mark { .. }) {
+            self.survey_streamed(id, row.parts);
+        }
         self.unlist(id, &before, row.status != Status::Streaming);
         self.put_message(id, &mut row);
         Ok(id.into())
@@ -130,6 +134,7 @@ impl<'a> Plan<'a> {
         // Rows go in in key order, which keeps the pages of a growing session full.
         self.put_message(id, &mut row);
         message.source.iter().try_for_each(|source| self.put_source(id, source))?;
+        self.survey_source(id, message.source.as_ref(), row.parts)?;
         parts::check_nesting(id, &message.parts)?;
         for (index, part) in (0..).zip(&message.parts) {
             self.add_part(id.part(index), part)?;
@@ -190,6 +195,8 @@ impl<'a> Plan<'a> {
             }
         }
         (row.parts, row.attachments) = (count, parts::attachment_count(parts));
+        self.forget_source(id)?;
+        self.survey_source(id, source, count)?;
         match source {
             Some(source) => self.put_source(id, source)?,
             None => self.batch.delete(&Key::source(id)),

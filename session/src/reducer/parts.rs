@@ -55,6 +55,7 @@ impl Plan<'_> {
         self.put_part_row(id, part);
         if part.kind().has_text() && !part.content().is_empty() {
             self.put_text(id, part.content())?;
+            self.survey_part(id, part.content())?;
         }
         Ok(())
     }
@@ -77,6 +78,7 @@ impl Plan<'_> {
         let is_in_place = cell.len_bytes() == text.len() as u64
             && cell.tree.is_some() != is_short(text.len())
             && cell.compare(text)? == Ordering::Equal;
+        self.resurvey_part(id, cell.len_bytes(), text, is_in_place)?;
         if is_in_place {
             return Ok(());
         }

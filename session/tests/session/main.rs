@@ -7,6 +7,7 @@ mod imports;
 mod reducer;
 mod scale;
 mod space;
+mod values;
 
 use std::io::Read;
 use std::path::Path;
