@@ -74,7 +74,7 @@ impl From<io::Error> for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let exit_code = match error {
-            Error::InvalidName { .. } => WRONG_USAGE,
+            Error::InvalidName { .. } | Error::InvalidPointer => WRONG_USAGE,
             _ => FAILED,
         };
         Self { exit_code, ..Self::of(&error) }.hint(next_step(&error))
@@ -95,6 +95,9 @@ fn next_step(error: &Error) -> &'static str {
         Error::NotASession(refusal) => next_step_for_input(refusal.seems),
         Error::Input(ReadError::LineTooLong { .. }) => "check that the input has one record a line",
         Error::Input(_) => "check that the input can be read, and try again",
+        Error::NotJson(_) => "leave out --pointer to see the text as it is",
+        Error::InvalidPointer => "write it like /edits/0/path, with ~1 for / and ~0 for ~ in a key",
+        Error::NoPath { .. } => "a shorter pointer shows what is there; positions count from 0",
         Error::NoPart(_) => "`sessile show --all` gives each part's id",
         Error::BudgetFull { cause: Some(cause), .. } | Error::Storage(cause) => {
             next_step_for_storage(cause)

@@ -2,6 +2,7 @@
 
 mod import;
 mod list;
+mod pointer;
 mod read;
 mod record;
 mod remove;

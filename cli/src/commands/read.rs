@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use base64::write::EncoderWriter;
 use sessile::{Attachment, Cut, Part, PartId, PartKind, ReadLimits, Span, Store};
 
-use super::{for_each_piece, show};
+use super::{for_each_piece, pointer, show};
 use crate::failure::Failure;
 use crate::output::{Block, Stdout, counted, lossy};
 
@@ -26,6 +26,9 @@ pub struct Args {
     /// How much to read, in UTF-16 units [default: to the end]
     #[arg(long, value_name = "UNITS")]
     length: Option<u64>,
+    /// Print the value at this JSON Pointer, such as /edits/0, of a part that holds JSON
+    #[arg(long, conflicts_with_all = ["start", "length"])]
+    pointer: Option<String>,
 }
 
 pub fn run(args: &Args, store: &Store, out: &mut Stdout) -> Result<(), Failure> {
@@ -37,12 +40,19 @@ pub fn run(args: &Args, store: &Store, out: &mut Stdout) -> Result<(), Failure> 
             Err(Failure::new(format_args!("{id} is a tool result, which only holds other parts"))
                 .hint("read one of the parts that `sessile show` lists beneath it"))
         }
+        PartKind::Attachment(_) if args.pointer.is_some() => {
+            Err(Failure::new(format_args!("{id} is an attachment, and only text is read as JSON"))
+                .hint("leave out --pointer"))
+        }
         PartKind::Attachment(_) if args.start.or(args.length).is_some() => {
             Err(Failure::new(format_args!("{id} is an attachment, and only text has ranges"))
                 .hint("leave out --start and --length"))
         }
         PartKind::Attachment(attachment) => write_attachment(&cut, id, attachment, out),
-        _ => write_text(&cut, &part, range(args, &part)?, out),
+        _ => match &args.pointer {
+            Some(pointer) => pointer::write(&cut, id, pointer, out),
+            None => write_text(&cut, &part, range(args, &part)?, out),
+        },
     }
 }
 

@@ -57,3 +57,27 @@ fn parts_without_content_are_errors() {
     }
     assert_snapshot!(sandbox.transcript());
 }
+
+#[test]
+fn a_pointer_gives_json_as_it_was_written() {
+    let json = r#"{\"a\":[\"x\\n\udc00\",{\"z\": 1.50,\n\"y\":1E3}],\"b/~\":null}"#;
+    let sandbox = Sandbox::with_session(&pi::session(&[json, r#"{\"a\":[1"#, "prose"]));
+    for options in [
+        "p2.0 --pointer=",
+        "p2.0 --pointer /a/0",
+        "p2.0 --pointer /a/1",
+        "p2.0 --pointer /a/1 --json",
+        "p2.0 --pointer /b~1~0",
+        "p2.0 --pointer /a/2 --json",
+        "p2.0 --pointer a",
+        "p2.0 --pointer /a --start 1",
+        "p3.0 --pointer /a/0",
+        "p4.0 --pointer /a",
+    ] {
+        sandbox.run(&format!("read s {options}"));
+    }
+    let sample = Sandbox::with_session(pi::SAMPLE);
+    sample.run("read s p6.2 --pointer /a");
+    let read = sandbox.on_terminal(&mut sandbox.command("read s p2.0 --pointer /a"));
+    assert_snapshot!(sandbox.transcript() + &sample.transcript() + "On a terminal:\n" + &read);
+}
