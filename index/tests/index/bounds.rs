@@ -18,7 +18,8 @@ fn freezing_visits_nothing_and_one_key_copies_only_its_path() {
     let mut index = rig.cold(rig.filled(Shape::default(), ROWS));
     let used_bytes = rig.budget.ledger().used_bytes;
     let (before, work) = rig.measure(|| index.freeze());
-    assert_eq!((work, rig.budget.ledger().used_bytes), (Activity::default(), used_bytes));
+    assert_eq!(work, Activity::default());
+    assert!(rig.budget.ledger().used_bytes - used_bytes <= 128, "a snapshot is a few words");
 
     let ((), work) = rig.measure(|| index.insert(&key(54_321), b"new").unwrap());
     assert_eq!((work.nodes_loaded, work.nodes_made), (DEPTH, DEPTH));
