@@ -100,7 +100,11 @@ fn readers_beside_a_stream_see_only_prefixes() {
                 let mut seen = 0;
                 while seen < text.len() {
                     let now = content(&store.cut("s").unwrap(), part);
-                    assert!(now.len() >= seen && now.len() % 500 == 0 && text.starts_with(&now));
+                    assert!(
+                        now.len() >= seen
+                            && now.len().is_multiple_of(500)
+                            && text.starts_with(&now)
+                    );
                     seen = now.len();
                 }
             });

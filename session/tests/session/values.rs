@@ -176,8 +176,9 @@ fn a_delta_cuts_off_the_rows() {
 
 #[test]
 fn a_streamed_part_is_scanned_until_it_is_set_settled_or_marked() {
+    type Ending<'a> = &'a dyn Fn(&Session, PartId);
     let json = array(200_000);
-    let endings: [&dyn Fn(&Session, PartId); 3] = [
+    let endings: [Ending<'_>; 3] = [
         &|session, part| session.set_part(part, call(&json)).unwrap(),
         &|session, part| settle(session, part.message, vec![call(&json)], None),
         &|session, part| session.mark(part.message, Status::Appended).unwrap(),
