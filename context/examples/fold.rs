@@ -5,7 +5,11 @@
 use sessile_context::{Event, MessageRef, NewMessage, NewPart, PartIndex, Role, Status, Wtf8};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let delta = |text: &str| Event::Append { message: MessageRef::Streamed, index: PartIndex(0), text: text.into() };
+    let delta = |text: &str| Event::Append {
+        message: MessageRef::Streamed,
+        index: PartIndex(0),
+        text: text.into(),
+    };
     let events = [
         Event::Start(NewMessage::new(Role::User, [NewPart::text("Do barnacles move?")])),
         Event::Start(NewMessage::streaming(Role::Assistant, [NewPart::text("")])),

@@ -88,6 +88,12 @@ impl<T> Frozen<T> {
         WeakFrozen(self.0.get_mut().as_ref().map(Arc::downgrade).unwrap_or_default())
     }
 
+    /// The roots, to compare links with. Reading through them needs a lease.
+    #[inline]
+    pub fn peek(&mut self) -> Option<&T> {
+        self.0.get_mut().as_ref().map(|pinned| &pinned.roots)
+    }
+
     /// As `clone`, without the lock that a concurrent release would need.
     #[inline]
     #[must_use]

@@ -130,6 +130,12 @@ impl Slot {
         self.0.state.lock().address
     }
 
+    /// Whether `other` is this link or a clone of it.
+    #[inline]
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// Whether the chunk has an address.
     pub fn is_stored(&self) -> bool {
         self.0.stored.load(Acquire)

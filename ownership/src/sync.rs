@@ -46,6 +46,7 @@ impl<T> Mutex<T> {
     }
 
     /// The value, through exclusive access.
+    #[inline]
     pub fn get_mut(&mut self) -> &mut T {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }

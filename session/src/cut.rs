@@ -13,7 +13,7 @@ use sessile_text_roots::{Len, Pieces, ReadLimits, Reader, Span};
 use crate::hosted::Claim;
 use crate::key::{Key, Table};
 use crate::row::{MessageRow, PartRow, decode_source};
-use crate::state::{Content, State, Tables};
+use crate::state::{Content, Ends, State, Tables};
 use crate::{Error, Messages, Parts, Scope, Summary};
 
 /// A session as it was at one moment. It never changes, and what it holds can spill.
@@ -24,6 +24,7 @@ use crate::{Error, Messages, Parts, Scope, Summary};
 /// released or dropped.
 pub struct Cut {
     frozen: Frozen<State>,
+    ends: Ends,
     claim: Mutex<Option<Arc<Claim>>>,
 }
 
@@ -78,8 +79,8 @@ impl Message {
 }
 
 impl Cut {
-    pub(crate) fn new(frozen: Frozen<State>, claim: Option<Arc<Claim>>) -> Self {
-        Self { frozen, claim: Mutex::new(claim) }
+    pub(crate) fn new(frozen: Frozen<State>, ends: Ends, claim: Option<Arc<Claim>>) -> Self {
+        Self { frozen, ends, claim: Mutex::new(claim) }
     }
 
     /// The session's totals, in constant time.
@@ -238,7 +239,7 @@ impl Cut {
         &self,
         read: impl FnOnce(Tables<'_>) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        self.frozen.read(|state| read(state.tables()))
+        self.frozen.read(|state| read(state.tables(&self.ends)))
     }
 }
 

@@ -220,6 +220,7 @@ impl Hosted {
                 writer.checkpoint(journal)?;
             }
             writer.wants_sync = false;
+            writer.rest();
             Ok(())
         })();
         // What did reach the journal is synced even if the rest could not.
@@ -285,8 +286,8 @@ impl Claim {
     #[inline]
     pub fn cut(self: &Arc<Self>) -> Result<crate::Cut, Error> {
         let hosted = &self.hosted;
-        let frozen = hosted.run(&mut hosted.writer.lock(), |writer, _| writer.cut())?;
-        Ok(crate::Cut::new(frozen, Some(self.clone())))
+        let (frozen, ends) = hosted.run(&mut hosted.writer.lock(), |writer, _| writer.cut())?;
+        Ok(crate::Cut::new(frozen, ends, Some(self.clone())))
     }
 }
 

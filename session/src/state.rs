@@ -6,7 +6,7 @@ use sessile_context::{MessageId, PartId, PartKind};
 use sessile_index::{Cell, Direction, Entry, Scan, View};
 use sessile_ownership::Error;
 use sessile_ownership::codec::{Decoder, Malformed};
-use sessile_text_roots::Tree;
+use sessile_text_roots::{End, Tree};
 use smallvec::SmallVec;
 
 use crate::header::Header;
@@ -16,7 +16,10 @@ use crate::row::{MessageRow, PartRow};
 /// How many texts take deltas outside the index. A cut copies their links, so they are few.
 pub(crate) const HOT_TEXTS: usize = 4;
 
-/// What a cut freezes.
+/// Where the hot texts end in one cut.
+pub(crate) type Ends = [End; HOT_TEXTS];
+
+/// What a cut freezes. Cuts that differ only in their [`Ends`] share it.
 pub(crate) struct State {
     pub view: View,
     /// These stand in for their rows.
@@ -29,6 +32,7 @@ pub(crate) struct State {
 pub(crate) struct Tables<'a> {
     pub view: &'a View,
     pub hot: &'a [(Key, Tree)],
+    pub ends: &'a [End],
     pub header: &'a Header,
 }
 
@@ -40,8 +44,8 @@ pub(crate) enum Content {
 }
 
 impl State {
-    pub fn tables(&self) -> Tables<'_> {
-        Tables { view: &self.view, hot: &self.hot, header: &self.header }
+    pub fn tables<'a>(&'a self, ends: &'a Ends) -> Tables<'a> {
+        Tables { view: &self.view, hot: &self.hot, ends, header: &self.header }
     }
 }
 
@@ -78,8 +82,8 @@ impl<'a> Tables<'a> {
     }
 
     pub fn content_at(self, key: &Key) -> Result<Content, Error> {
-        match self.hot.iter().find(|(hot, _)| hot == key) {
-            Some((_, tree)) => Ok(Content::Hot(tree.clone())),
+        match self.hot.iter().zip(self.ends).find(|((hot, _), _)| hot == key) {
+            Some(((_, tree), end)) => Ok(Content::Hot(tree.with_end(*end))),
             None => Ok(self.view.get(key)?.map_or(Content::Empty, Content::Row)),
         }
     }

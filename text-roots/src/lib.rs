@@ -32,5 +32,5 @@ pub use range::{RangeError, ReadLimits, Span, slice};
 pub use reader::{Pieces, Reader};
 pub use root::TextRoot;
 pub use text::{Shape, Text};
-pub use tree::{Leaf, Tree};
+pub use tree::{End, Leaf, Tree};
 pub use wtf8::{InvalidWtf8, Piece, Wtf8, Wtf8Buf};

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use sessile_ownership::{Error, Frozen};
 
-use crate::{Len, Pieces, RangeError, ReadLimits, Reader, Span, Tree, Wtf8Buf};
+use crate::{End, Len, Pieces, RangeError, ReadLimits, Reader, Span, Tree, Wtf8Buf};
 
 /// An immutable version of a text. It keeps its chunks until it is released or dropped, and they
 /// can still spill.
@@ -12,14 +12,13 @@ pub struct TextRoot {
     /// Shared by all versions that differ only in how much of the tail they have.
     frozen: Frozen<Tree>,
     len: Len,
-    tail_len: Len,
-    held: Option<u16>,
+    end: End,
 }
 
 impl TextRoot {
     #[inline]
     pub(crate) fn new(frozen: Frozen<Tree>, tree: &Tree) -> Self {
-        Self { frozen, len: tree.len(), tail_len: tree.tail_len, held: tree.held }
+        Self { frozen, len: tree.len(), end: tree.end() }
     }
 
     /// The length of the text.
@@ -54,8 +53,7 @@ impl TextRoot {
         &self,
         read: impl FnOnce(&Tree) -> Result<R, E>,
     ) -> Result<R, E> {
-        let (tail_len, held) = (self.tail_len, self.held);
-        self.frozen.read(|tree| read(&Tree { tail_len, held, ..tree.clone() }))
+        self.frozen.read(|tree| read(&tree.with_end(self.end)))
     }
 }
 

@@ -26,6 +26,13 @@ pub struct Tree {
     pub(crate) held: Option<u16>,
 }
 
+/// All that tells apart the versions of a text that have the same leaves.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct End {
+    tail_len: Len,
+    held: Option<u16>,
+}
+
 /// A leaf and its place in a text.
 #[derive(Clone)]
 pub struct Leaf {
@@ -65,6 +72,29 @@ impl Tree {
     /// The trailing high surrogate, if there is one.
     pub fn held(&self) -> Option<u16> {
         self.held
+    }
+
+    /// Where this version ends.
+    #[inline]
+    pub fn end(&self) -> End {
+        End { tail_len: self.tail_len, held: self.held }
+    }
+
+    /// Whether a later version of the same text still has this one's leaves and no more. Its
+    /// [`end`](Self::end) is then all that a reader needs beside this tree.
+    #[inline]
+    pub fn has_leaves_of(&self, later: &Self) -> bool {
+        // Every new leaf becomes the tail.
+        match (&self.tail, &later.tail) {
+            (Some(tail), Some(later)) => tail.is(later),
+            (tail, later) => tail.is_none() && later.is_none(),
+        }
+    }
+
+    /// The version with these leaves that stops at `end`.
+    #[must_use]
+    pub fn with_end(&self, End { tail_len, held }: End) -> Self {
+        Self { tail_len, held, ..self.clone() }
     }
 
     /// The references that the tree's owner holds.

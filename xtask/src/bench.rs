@@ -32,7 +32,11 @@ pub fn run(options: &Options) -> Result<()> {
         bench.args(["--bench", "small", "--"]).args(rest).status()?
     } else {
         ensure!(cargo("build").arg("--release").status()?.success(), "the benchmarks do not build");
-        Command::new(target.join("release/sessile-bench")).args(&options.arguments).status()?
+        let mut bench = Command::new(target.join("release/sessile-bench"));
+        // Whether glibc keeps an entrant's freed memory for its next turn otherwise depends on the
+        // sizes that it allocates, and fresh pages cost more than the work. This keeps it for all.
+        bench.env("MALLOC_TRIM_THRESHOLD_", u32::MAX.to_string());
+        bench.args(&options.arguments).status()?
     };
     ensure!(status.success(), "the benchmarks failed");
     Ok(())

@@ -104,7 +104,7 @@ impl Store {
     pub fn cut(&self, name: &str) -> Result<Cut, Error> {
         match self.0.claimed(name) {
             Some(claim) => claim.cut(),
-            None => Ok(Cut::new(self.read(name)?.0.freeze(), None)),
+            None => self.read(name).map(|(rows, _)| Cut::new(rows.freeze(), rows.ends(), None)),
         }
     }
 

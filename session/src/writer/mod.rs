@@ -23,7 +23,7 @@ use crate::Error;
 use crate::header::Header;
 use crate::key::Key;
 use crate::reducer::{Plan, Recent, check_append};
-use crate::state::{HOT_TEXTS, State};
+use crate::state::{Ends, HOT_TEXTS, State};
 
 /// Changes are flushed unasked once the pending record or the unlogged text is this long. That
 /// bounds a record, and so what a reader must replay at once.
@@ -53,7 +53,7 @@ pub(crate) struct Writer {
     applied_bytes: usize,
     recent: Recent,
     epoch: u64,
-    /// The last cut, while nothing has changed.
+    /// The last cut, while only hot texts have changed.
     frozen: Option<Frozen<State>>,
     /// Set by a checkpoint, which should be synced soon. The host clears it.
     pub wants_sync: bool,
@@ -137,7 +137,6 @@ impl Writer {
 
     #[inline]
     fn append_at(&mut self, place: usize, text: Wtf8<'_>, wait: Wait) -> Result<(), Error> {
-        self.frozen = None;
         let hot = &mut self.rows.hot[place];
         let before = hot.text.tree().leaves_len().bytes;
         hot.text.append_with(text, wait)?;
@@ -178,12 +177,15 @@ impl Writer {
         Ok(result)
     }
 
-    pub fn cut(&mut self) -> Result<Frozen<State>, Error> {
+    #[inline]
+    pub fn cut(&mut self) -> Result<(Frozen<State>, Ends), Error> {
         self.rows.space.check()?;
         if !self.batch.is_empty() {
             self.finish_batch()?;
         }
-        Ok(self.frozen.get_or_insert_with(|| self.rows.freeze()).duplicate())
+        let rows = &self.rows;
+        self.frozen.take_if(|frozen| !frozen.peek().is_some_and(|state| rows.has_leaves_of(state)));
+        Ok((self.frozen.get_or_insert_with(|| rows.freeze()).duplicate(), rows.ends()))
     }
 
     /// Hands every change to the operating system.
@@ -283,6 +285,7 @@ impl Writer {
     fn set_header(&mut self, header: Header) {
         // A session that has changed is no longer what an import made of its input.
         let origin = header.origin.filter(|_| self.rows.header.origin.is_none());
+        self.frozen = None;
         self.rows.header = Header { epoch: self.epoch, origin, ..header };
         (self.is_dirty, self.is_header_dirty) = (true, true);
     }

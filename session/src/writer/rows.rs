@@ -13,7 +13,7 @@ use sessile_text_roots::Text;
 use super::ops::{Extension, Op};
 use crate::header::Header;
 use crate::key::Key;
-use crate::state::{HOT_TEXTS, State, Tables};
+use crate::state::{Ends, HOT_TEXTS, State, Tables};
 
 pub(crate) struct Rows {
     pub index: Index,
@@ -69,7 +69,20 @@ impl Rows {
 
     /// Reads rows. Hot texts read as empty.
     pub fn tables(&self) -> Tables<'_> {
-        Tables { view: self.index.view(), hot: &[], header: &self.header }
+        Tables { view: self.index.view(), hot: &[], ends: &[], header: &self.header }
+    }
+
+    #[inline]
+    pub fn ends(&self) -> Ends {
+        std::array::from_fn(|place| {
+            self.hot.get(place).map(|hot| hot.text.tree().end()).unwrap_or_default()
+        })
+    }
+
+    /// Whether `state`, since which nothing but deltas to hot texts has happened, still serves.
+    #[inline]
+    pub fn has_leaves_of(&self, state: &State) -> bool {
+        state.hot.iter().zip(&self.hot).all(|((_, tree), hot)| tree.has_leaves_of(hot.text.tree()))
     }
 
     pub fn freeze(&self) -> Frozen<State> {

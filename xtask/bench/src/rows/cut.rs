@@ -27,6 +27,7 @@ pub const SHAPES: [(&str, u64, u64); 4] = [
 ];
 
 const AFTER_DELTA: &str = "sessile after a delta";
+const INTERLEAVED: &str = "sessile after a delta to each part in turn";
 const ARC: &str = "`Arc` clone";
 
 /// A session whose messages are all streaming.
@@ -45,6 +46,10 @@ pub fn run(settings: &Settings) -> Result<()> {
             Line::new("cut", format!("{name}, {work}"), Unit::Seconds, figures.of(entrant))
                 .beside(figures.best_of(&[ARC]))
                 .print(Target::Within(20.0));
+        }
+        if open > 1 {
+            let work = format!("{name}, with a delta to the next open message before each");
+            Line::new("cut", work, Unit::Seconds, figures.of(INTERLEAVED)).print(Target::None);
         }
         all.push(figures);
     }
@@ -74,7 +79,8 @@ impl Streaming {
         let mut race = Race::new(|| {
             timed(|| Ok((0..CUTS).try_for_each(|_| black_box(self.session.cut()).map(drop))?))
         });
-        race.add(AFTER_DELTA, || self.cut_after_deltas());
+        race.add(AFTER_DELTA, || self.cut_after_deltas(&self.parts[..1]));
+        race.add(INTERLEAVED, || self.cut_after_deltas(&self.parts));
         let shared = Arc::new(0_u64);
         race.add(ARC, move || {
             timed(|| {
@@ -85,12 +91,12 @@ impl Streaming {
         race
     }
 
-    /// The deltas go round the open messages, and are timed too. They are of one byte, so that the
-    /// session keeps its size.
-    fn cut_after_deltas(&self) -> Result<Duration> {
+    /// The deltas go round `parts`, and are timed too. They are of one byte, so that the session
+    /// keeps its size.
+    fn cut_after_deltas(&self, parts: &[PartId]) -> Result<Duration> {
         let before = self.len_bytes()?;
         let time = timed(|| {
-            for &part in self.parts.iter().cycle().take(CUTS as usize) {
+            for &part in parts.iter().cycle().take(CUTS as usize) {
                 self.session.append(part, "x")?;
                 black_box(self.session.cut()?);
             }
