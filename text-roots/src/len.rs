@@ -2,6 +2,8 @@
 
 use std::ops::{Add, AddAssign, Sub};
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, i8x64, u8x64};
 use sessile_ownership::codec::{Decoder, Encoder, Malformed, ensure};
 
 /// A length, or an offset from the start, in both measures.
@@ -44,20 +46,31 @@ fn units_of(byte: u8) -> u8 {
     u8::from(byte as i8 >= -0x40) + u8::from(byte >= 0xF0)
 }
 
-/// Sums in byte-wide lanes, which compiles to vector code on every target.
 fn count_units(bytes: &[u8]) -> u64 {
-    const LANES: usize = 32;
+    let (rows, rest) = bytes.as_chunks();
+    let units = rest.iter().map(|&byte| u64::from(units_of(byte))).sum();
+    if rows.is_empty() {
+        units
+    } else {
+        units + dispatch!(Level::new(), simd => count_rows(simd, rows))
+    }
+}
+
+/// Sums [`units_of`] in byte-wide lanes, with the widest vectors that the processor has.
+#[inline(always)]
+fn count_rows<S: Simd>(simd: S, rows: &[[u8; 64]]) -> u64 {
     const ROWS_BEFORE_OVERFLOW: usize = 127;
-    let (rows, rest) = bytes.as_chunks::<LANES>();
-    let mut units = rest.iter().map(|&byte| u64::from(units_of(byte))).sum();
+    let (zero, one) = (u8x64::splat(simd, 0), u8x64::splat(simd, 1));
+    let mut units = 0;
     for block in rows.chunks(ROWS_BEFORE_OVERFLOW) {
-        let mut lanes = [0_u8; LANES];
+        let mut lanes = zero;
         for row in block {
-            for (lane, &byte) in lanes.iter_mut().zip(row) {
-                *lane = lane.wrapping_add(units_of(byte));
-            }
+            let bytes = u8x64::from_slice(simd, row);
+            let starts = bytes.bitcast::<i8x64<S>>().simd_ge(i8x64::splat(simd, -0x40));
+            let pairs = bytes.simd_ge(u8x64::splat(simd, 0xF0));
+            lanes += starts.select(one, zero) + pairs.select(one, zero);
         }
-        units += u64::from(lanes.iter().map(|&lane| u32::from(lane)).sum::<u32>());
+        units += u64::from(lanes.as_slice().iter().map(|&lane| u32::from(lane)).sum::<u32>());
     }
     units
 }

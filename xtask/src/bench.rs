@@ -36,6 +36,7 @@ pub fn run(options: &Options) -> Result<()> {
         // Whether glibc keeps an entrant's freed memory for its next turn otherwise depends on the
         // sizes that it allocates, and fresh pages cost more than the work. This keeps it for all.
         bench.env("MALLOC_TRIM_THRESHOLD_", u32::MAX.to_string());
+        bench.env("MALLOC_MMAP_THRESHOLD_", (32 << 20).to_string());
         bench.args(&options.arguments).status()?
     };
     ensure!(status.success(), "the benchmarks failed");

@@ -224,6 +224,8 @@ impl Writer {
             self.flush(journal)?;
         }
         self.frozen = None;
+        // A checkpoint adds little to memory and frees much, so it goes ahead even without room.
+        _ = self.rows.space.admit(Wait::Yes);
         self.finish_batch()?;
         self.cool()?;
         self.rows.index.persist()?;
