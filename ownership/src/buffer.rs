@@ -60,8 +60,21 @@ impl Buffer {
     /// `len` is the buffer's length, `bytes` fit its capacity, and nobody else is pushing.
     #[inline]
     pub unsafe fn push(&self, len: usize, bytes: &[u8]) {
-        // SAFETY: the range is inside the allocation and past every slice that `bytes()` gave out.
-        unsafe { self.start.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        let copy = |offset: usize, piece: &[u8]| {
+            // SAFETY: each piece goes to its own place within `bytes`' range, which is inside the
+            // allocation and past every slice that `bytes()` gave out.
+            unsafe {
+                self.start.add(len + offset).copy_from_nonoverlapping(piece.as_ptr(), piece.len())
+            }
+        };
+        match (bytes.len(), bytes.first_chunk::<8>(), bytes.last_chunk::<8>()) {
+            // Two moves that may overlap, in place of a call.
+            (count @ ..=16, Some(first), Some(last)) => {
+                copy(0, first);
+                copy(count - 8, last);
+            }
+            _ => copy(0, bytes),
+        }
         self.len.store(len + bytes.len(), Release);
     }
 

@@ -7,18 +7,19 @@ use std::sync::{Arc, Weak};
 
 use sessile_context::{Event, PartId, Wtf8};
 use sessile_index::View;
-use sessile_ownership::sync::{Mutex, MutexGuard};
+use sessile_ownership::sync::Mutex;
 use sessile_ownership::{Space, StorageError, Wait};
 use sessile_spool::{Access, Journal, Recovery};
 
 use crate::header::Header;
+use crate::lock::{Guard, Lock};
 use crate::reducer::{Applied, resolve};
 use crate::store::{Clock, Shared};
 use crate::writer::{Rows, Writer};
 use crate::{Error, Report};
 
 pub(crate) struct Hosted {
-    writer: Mutex<Writer>,
+    writer: Lock<Writer>,
     pub journal: Journal,
     pub space: Space,
     /// Whether the holder of the writer's lock may be waiting for the disk.
@@ -46,7 +47,7 @@ pub(crate) struct Claim {
 
 /// The writer, locked for work that may wait for the disk.
 struct OnDisk<'a> {
-    writer: MutexGuard<'a, Writer>,
+    writer: Guard<'a, Writer>,
     flag: &'a AtomicBool,
 }
 
@@ -81,7 +82,7 @@ impl Hosted {
     fn new(writer: Writer, journal: Journal, clock: &Arc<Clock>, is_bulk: bool) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             space: writer.rows.space.clone(),
-            writer: Mutex::new(writer),
+            writer: Lock::new(writer),
             journal,
             is_on_disk: AtomicBool::new(false),
             visit_requests: AtomicU64::new(0),
@@ -250,15 +251,23 @@ impl Hosted {
     #[inline]
     fn lock(&self) -> OnDisk<'_> {
         let mut writer = self.writer.lock();
-        if writer.is_checkpoint_due() && self.journal.is_behind() {
-            // The disk has fallen behind. Cuts and reports need not wait for it with us, and a
-            // failure comes up again in the checkpoint.
-            drop(writer);
-            _ = self.journal.sync();
-            writer = self.writer.lock();
+        if writer.is_checkpoint_due() {
+            writer = self.catch_up(writer);
         }
         self.is_on_disk.store(true, Relaxed);
         OnDisk { writer, flag: &self.is_on_disk }
+    }
+
+    /// Waits for the disk if it has fallen behind, without keeping cuts and reports waiting too.
+    #[cold]
+    fn catch_up<'a>(&'a self, writer: Guard<'a, Writer>) -> Guard<'a, Writer> {
+        if !self.journal.is_behind() {
+            return writer;
+        }
+        drop(writer);
+        // A failure comes up again in the checkpoint.
+        _ = self.journal.sync();
+        self.writer.lock()
     }
 
     /// Waits out a cut, which takes no time, but not another thread that is writing.

@@ -29,6 +29,7 @@ mod ingest;
 mod key;
 mod lineage;
 mod listing;
+mod lock;
 mod reducer;
 mod row;
 mod session;

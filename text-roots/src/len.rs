@@ -22,7 +22,7 @@ impl Len {
     /// Measures WTF-8.
     #[inline]
     pub fn of(bytes: &[u8]) -> Self {
-        let units = if bytes.is_ascii() { bytes.len() as u64 } else { count_units(bytes) };
+        let units = if is_ascii(bytes) { bytes.len() as u64 } else { count_units(bytes) };
         Self { bytes: bytes.len() as u64, units }
     }
 
@@ -37,6 +37,17 @@ impl Len {
         let len = Self { bytes: input.int()?, units: input.int()? };
         ensure(len.bytes <= MAX_LEN && len.units <= MAX_LEN)?;
         Ok(len)
+    }
+}
+
+/// The standard library's check goes byte by byte below 32 bytes, which is where deltas are.
+#[inline]
+fn is_ascii(bytes: &[u8]) -> bool {
+    match (bytes.len(), bytes.first_chunk(), bytes.last_chunk()) {
+        (..=16, Some(&first), Some(&last)) => {
+            (u64::from_ne_bytes(first) | u64::from_ne_bytes(last)) & 0x8080_8080_8080_8080 == 0
+        }
+        _ => bytes.is_ascii(),
     }
 }
 
@@ -75,9 +86,23 @@ fn count_rows<S: Simd>(simd: S, rows: &[[u8; 64]]) -> u64 {
     units
 }
 
+/// One side of a place in a text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    Before,
+    After,
+}
+
 /// Finds unit `target` in `bytes`, which hold `units` in all. Returns the offset of the character
 /// that holds it, and whether it is that character's second unit.
-pub(crate) fn seek(bytes: &[u8], units: u64, target: u64) -> (usize, bool) {
+///
+/// With `wanted`, the side that the caller is about to copy, it reads little of the other side.
+pub(crate) fn seek(
+    bytes: &[u8],
+    units: u64,
+    target: u64,
+    mut wanted: Option<Side>,
+) -> (usize, bool) {
     if target >= units {
         return (bytes.len(), false);
     }
@@ -91,7 +116,8 @@ pub(crate) fn seek(bytes: &[u8], units: u64, target: u64) -> (usize, bool) {
         let guess = (high - low) as u64 * (target - before) / (after - before);
         let margin = ((high - low) / 32).max(16);
         let middle = (low + guess as usize).clamp(low + margin, high - margin);
-        let count = if middle - low <= high - middle {
+        let nearer = if middle - low <= high - middle { Side::Before } else { Side::After };
+        let count = if wanted.take().unwrap_or(nearer) == Side::Before {
             before + count_units(&bytes[low..middle])
         } else {
             after.saturating_sub(count_units(&bytes[middle..high]))

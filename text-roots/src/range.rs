@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 
 use sessile_ownership::{Cache, Error};
 
-use crate::len::{is_boundary, seek};
+use crate::len::{Side, is_boundary, seek};
 use crate::tree::HELD_LEN;
 use crate::wtf8::encode_surrogate;
 use crate::{Len, Tree, Wtf8, Wtf8Buf};
@@ -105,19 +105,21 @@ impl Span {
         len: Len,
         out: &mut Vec<u8>,
     ) -> Result<(), RangeError> {
-        let locate = |offset: u64| {
+        // Counting what is copied anyway costs less than fetching bytes outside the span.
+        let is_long = self.range().end - self.range().start >= self.measure(len) / 2;
+        let locate = |offset: u64, wanted: Side| {
             let offset = offset.saturating_sub(self.measure(start)).min(self.measure(len));
             match self {
                 Self::Units(_) if offset == 0 => Ok((0, false)),
-                Self::Units(_) => Ok(seek(bytes, len.units, offset)),
+                Self::Units(_) => Ok(seek(bytes, len.units, offset, is_long.then_some(wanted))),
                 Self::Bytes(_) if is_boundary(bytes, offset as usize) => {
                     Ok((offset as usize, false))
                 }
                 Self::Bytes(_) => Err(RangeError::InsideCharacter),
             }
         };
-        let (from, starts_in_pair) = locate(self.range().start)?;
-        let (to, ends_in_pair) = locate(self.range().end)?;
+        let (from, starts_in_pair) = locate(self.range().start, Side::After)?;
+        let (to, ends_in_pair) = locate(self.range().end, Side::Before)?;
         if (from, starts_in_pair) == (to, ends_in_pair) {
             return Ok(());
         }

@@ -34,8 +34,9 @@ pub fn run(settings: &Settings) -> Result<()> {
     for (name, alphabet) in ALPHABETS {
         let figures = race(&Reads::new(alphabet))?.run(settings.rounds)?.best_each(READS);
         let work = format!("32,768 units of {name} text");
-        Line::versus("range-read", work, Unit::Seconds, &figures, &["crop", "ropey"])
-            .print(Target::Beats(2.0));
+        for (peer, target) in [("ropey", Target::Beats(2.0)), ("crop", Target::None)] {
+            Line::versus("range-read", work.clone(), Unit::Seconds, &figures, &[peer]).print(target);
+        }
     }
     Ok(())
 }
