@@ -5,12 +5,15 @@
 //!
 //! Invariant: a fault below the synced length that the head or any sound record states is damage.
 //! Above it, the sound prefix is kept.
+//!
+//! Invariant: a record that was dropped for a missing chunk stays dropped. It is in the journal
+//! until the next checkpoint is durable, so nothing is written where it looks for that chunk.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sessile_ownership::codec::{Decoder, Malformed};
-use sessile_ownership::{Address, Backing, Extents, Space, StorageError};
+use sessile_ownership::{Address, Backing, Extents, SegmentId, Space, StorageError};
 
 use crate::disk::NEW_EXTENSION;
 use crate::head::{Generation, Head};
@@ -68,7 +71,8 @@ impl Recovery {
             disk.sync_folder(folder)?;
         }
         let (head, mut journals) = open_journals(disk, folder, access)?;
-        let mut scan = Scan { spool: &spool, live: Extents::default(), unsynced_bytes: 0 };
+        let mut scan =
+            Scan { spool: &spool, live: Extents::default(), unsynced_bytes: 0, lost_in: None };
 
         let (first, rest) = journals.split_first_mut().expect("the head's journal is open");
         let bytes = first.read()?;
@@ -91,7 +95,7 @@ impl Recovery {
                 scan.journal(second, &bytes, 0)?;
             }
         }
-        let Scan { live, unsynced_bytes, .. } = scan;
+        let Scan { live, unsynced_bytes, lost_in, .. } = scan;
         let is_clean = rest.is_empty() && first.len_bytes == u64::from(first.checkpoint_bytes);
         let first_path = first.path.clone();
         journals.truncate(1 + usize::from(follows));
@@ -103,7 +107,7 @@ impl Recovery {
                 table.usage.live_bytes = table.usage.live_bytes.saturating_add(live.len_bytes());
                 true
             }),
-            Access::Write => take_stock(&spool, head, &live)?,
+            Access::Write => take_stock(&spool, head, &live, lost_in)?,
         };
         let space = Space::new(disk.budget(), spool.clone());
         let restored = space.restore(&mut Decoder(&books));
@@ -256,6 +260,8 @@ struct Scan<'a> {
     /// The chunks that the kept records name.
     live: Extents,
     unsynced_bytes: u64,
+    /// The segment that lacks a chunk which a sound record names.
+    lost_in: Option<SegmentId>,
 }
 
 impl Scan<'_> {
@@ -313,7 +319,10 @@ impl Scan<'_> {
             let extent = address.extent;
             chunk.resize(extent.len_bytes as usize, 0);
             match self.spool.read(*address, &mut chunk) {
-                Err(StorageError::Damaged { .. }) => return Ok(false),
+                Err(StorageError::Damaged { .. }) => {
+                    self.lost_in = self.lost_in.max(Some(extent.segment));
+                    return Ok(false);
+                }
                 other => other?,
             }
             self.unsynced_bytes += chunk.len() as u64;
@@ -329,7 +338,12 @@ impl Scan<'_> {
 
 /// Brings the checkpoint's table up to date with the folder: what was written after it is live if
 /// a record names it, and debt otherwise. Returns whether there was nothing of the kind.
-fn take_stock(spool: &Spool, head: Head, live: &Extents) -> Result<bool, StorageError> {
+fn take_stock(
+    spool: &Spool,
+    head: Head,
+    live: &Extents,
+    lost_in: Option<SegmentId>,
+) -> Result<bool, StorageError> {
     let (disk, folder) = (&spool.disk, spool.folder());
     let mut is_tidy = true;
     spool.with_table(|table| {
@@ -362,6 +376,10 @@ fn take_stock(spool: &Spool, head: Head, live: &Extents) -> Result<bool, Storage
         }
     }
     spool.with_table(|table| {
+        if let Some(id) = lost_in {
+            is_tidy = false;
+            table.next_id = table.next_id.max(SegmentId(id.0.saturating_add(1)));
+        }
         // Nothing is appended behind bytes that may be torn.
         if !is_tidy {
             table.open = [None; 2];

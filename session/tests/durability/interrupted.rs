@@ -1,4 +1,4 @@
-//! A kill leaves unsynced names behind, and the next host must not build on them.
+//! A crash leaves unsynced names and records behind, and the next host must not build on them.
 
 use sessile::Error;
 use sessile_spool::sim::SimDisk;
@@ -33,6 +33,32 @@ fn a_session_whose_remover_was_killed_is_whole_or_gone() {
                     Err(Error::NoSession { .. }) => {}
                     found => assert_eq!(found.unwrap(), ["Hello"]),
                 }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_record_that_lost_its_chunk_stays_lost_when_the_same_bytes_are_stored_again() {
+    let long = "Out of line. ".repeat(400);
+    // With an earlier message, the chunk goes into a segment that is already there.
+    for earlier in [vec![], vec![&*long]] {
+        let disk = SimDisk::default();
+        let session = open(&disk).create("a").unwrap();
+        earlier.iter().for_each(|text| _ = say(&session, text).unwrap());
+        session.checkpoint().unwrap();
+        ["Lost", &long].iter().for_each(|text| _ = say(&session, text).unwrap());
+        session.flush().unwrap();
+        for seed in 0..10 * POWER_LOSSES {
+            let disk = disk.snapshot().after_power_loss(seed);
+            if texts(&open(&disk), "a").unwrap() != earlier {
+                continue;
+            }
+            let session = open(&disk).session("a").unwrap();
+            say(&session, &long).unwrap();
+            for step in disk.with_steps(|| session.flush()).1 {
+                let found = texts(&open(&step.after_kill()), "a").unwrap();
+                assert!(found.iter().all(|text| *text == long), "seed {seed}");
             }
         }
     }

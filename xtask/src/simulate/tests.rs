@@ -29,6 +29,11 @@ fn a_crash_at_any_step_keeps_what_was_acknowledged() {
 }
 
 #[test]
+fn a_dropped_record_does_not_come_back() {
+    check(210..211, crashes::run);
+}
+
+#[test]
 fn any_call_may_fail_once_or_for_good() {
     check(0..3, faults::run);
 }
