@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};
 
 use crate::relief::Queues;
+use crate::resident::Resident;
 use crate::sync::Mutex;
 use crate::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use crate::sync::atomic::{AtomicBool, AtomicU64};
@@ -84,11 +85,6 @@ pub struct Charge {
 #[derive(Default)]
 pub(crate) struct Counter(pub(crate) AtomicU64);
 
-/// Keeps the figure that every append changes off its neighbours' cache lines.
-#[derive(Default)]
-#[repr(align(128))]
-pub(crate) struct Padded(pub(crate) Counter);
-
 type Waker = Box<dyn Fn(Job) + Send + Sync>;
 
 pub(crate) struct Shared {
@@ -99,7 +95,7 @@ pub(crate) struct Shared {
     pub high_bytes: u64,
     /// Making room stops here.
     pub low_bytes: u64,
-    pub resident: Padded,
+    pub resident: Resident,
     pub used: Counter,
     peak: AtomicU64,
     pub pending_copy: Counter,
@@ -152,7 +148,7 @@ impl Budget {
             full_bytes,
             high_bytes: full_bytes - limit / 16,
             low_bytes: full_bytes - limit / 8,
-            resident: Padded::default(),
+            resident: Resident::default(),
             used: Counter::default(),
             peak: AtomicU64::new(0),
             pending_copy: Counter::default(),
@@ -175,7 +171,7 @@ impl Budget {
     pub fn ledger(&self) -> Ledger {
         let shared = &*self.0;
         Ledger {
-            resident_bytes: shared.resident.0.get(),
+            resident_bytes: shared.resident.get(),
             pending_copy_bytes: shared.pending_copy.get(),
             spilled_live_bytes: shared.spilled_live.get(),
             pinned_only_bytes: shared.pinned_only.get(),

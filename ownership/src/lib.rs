@@ -23,6 +23,7 @@
 //! ```
 
 mod backing;
+mod barrier;
 mod budget;
 mod buffer;
 pub mod codec;
@@ -31,6 +32,7 @@ mod extents;
 mod frozen;
 mod graves;
 mod relief;
+mod resident;
 mod slot;
 mod space;
 mod spill;

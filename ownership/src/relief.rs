@@ -62,7 +62,7 @@ impl Budget {
 
     pub(crate) fn queue_sealed(&self, slot: &Slot) {
         self.0.queues.lock().sealed.push(slot);
-        if self.0.resident.0.get() > self.0.limits.spill_above_bytes {
+        if self.0.resident.get() > self.0.limits.spill_above_bytes {
             self.request(Job::Spill);
         }
     }
@@ -70,7 +70,7 @@ impl Budget {
     /// [`Job::Spill`].
     pub(crate) fn spill(&self) {
         let mut failures = Failures::default();
-        if self.0.resident.0.get() > self.0.limits.spill_above_bytes {
+        if self.0.resident.get() > self.0.limits.spill_above_bytes {
             while self.spill_sealed(self.0.limits.spill_down_to_bytes, &mut failures) {}
         }
         // A large request can be turned away below the high line, and will come again.
@@ -158,7 +158,7 @@ impl Budget {
 
     /// Writes one batch of sealed leaves. Returns whether there may be more to write.
     fn spill_sealed(&self, down_to_bytes: u64, failures: &mut Failures) -> bool {
-        let mut excess = self.0.resident.0.get().saturating_sub(down_to_bytes).min(BATCH_BYTES);
+        let mut excess = self.0.resident.get().saturating_sub(down_to_bytes).min(BATCH_BYTES);
         let mut batch = Vec::new();
         while excess > 0 && batch.len() < BATCH_CHUNKS {
             let Some(entry) = self.0.queues.lock().sealed.entries.pop_front() else { break };

@@ -162,7 +162,7 @@ impl Slot {
     /// Ends appends to a leaf, and lets it spill in the background.
     pub fn seal(&self) {
         let mut state = self.0.state.lock();
-        self.0.gate.close(&self.space().budget().0.resident.0);
+        self.0.gate.close(&self.space().budget().0.resident);
         let was_sealed = std::mem::replace(&mut state.sealed, true);
         drop(state);
         if !was_sealed && !self.is_stored() && self.space().is_writable() {
@@ -363,7 +363,7 @@ impl State {
     pub fn leave_memory(&self, budget: &Budget) {
         let bytes = self.resident_bytes();
         if bytes > 0 {
-            budget.0.resident.0.sub(bytes);
+            budget.0.resident.sub(bytes);
             if self.death.is_some() {
                 budget.0.pinned_only.sub(bytes);
             }

@@ -186,7 +186,7 @@ impl Space {
         let budget = self.budget();
         let mut buffer = budget.allocate(capacity_bytes, self.is_writable().then_some(wait))?;
         bytes.iter().for_each(|piece| buffer.extend_from_slice(piece));
-        budget.0.resident.0.add(len as u64);
+        budget.0.resident.add(len as u64);
         let slot = Slot::new(self, None, self.next_birth(), None);
         slot.install(&mut slot.0.state.lock(), Body::leaf(budget, Buffer::new(buffer)));
         let tail = Tail::claim(&slot, len);
@@ -363,7 +363,7 @@ impl Space {
             return self.bury(address, state.birth, death);
         }
         let ledger = &self.budget().0;
-        slot.0.gate.close(&ledger.resident.0);
+        slot.0.gate.close(&ledger.resident);
         if state.death.replace(death).is_none() {
             ledger.pinned_only.add(state.resident_bytes());
         }

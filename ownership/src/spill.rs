@@ -122,7 +122,7 @@ impl Space {
         for slot in distinct(slots).filter(|slot| slot.0.decode.is_none()) {
             let state = slot.0.state.lock();
             if let (Body::Leaf(buffer), None) = (&state.body, state.address) {
-                slot.0.gate.close(&self.budget().0.resident.0);
+                slot.0.gate.close(&self.budget().0.resident);
                 batch.push(slot);
                 buffers.push(buffer.clone());
             }

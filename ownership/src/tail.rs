@@ -8,17 +8,21 @@
 //! figure, then reads the other's flag. The two updates are ordered, and the later one sees all
 //! that came before the earlier. So the writer sees `closed` and backs off, or the closer sees
 //! `busy` and waits. An append has to make that update anyway, so it costs one atomic in all.
+//!
+//! An *express* tail does without even that. It counts in a lane of its own, and the two sides use
+//! the light and the heavy [`barrier`] in place of the updates, to the same effect. It becomes
+//! express under the chunk's lock, which a closer holds, so the closer knows which to use.
 
 #![expect(unsafe_code, reason = "an append takes no lock")]
 
 use std::sync::Arc;
 
-use crate::budget::Counter;
 use crate::buffer::Buffer;
+use crate::resident::{Lane, Resident};
 use crate::slot::Body;
 use crate::sync::atomic::AtomicBool;
-use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::{Budget, Error, MAX_CHUNK_BYTES, Slot, Wait};
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::{Budget, Error, MAX_CHUNK_BYTES, Slot, Wait, barrier};
 
 /// The sole right to append to an open leaf.
 pub struct Tail {
@@ -27,6 +31,7 @@ pub struct Tail {
     buffer: *const Buffer,
     len: usize,
     capacity: usize,
+    lane: Option<Lane>,
 }
 
 // SAFETY: the pointer is used only through `&mut self`, under the module's protocol.
@@ -39,12 +44,13 @@ pub(crate) struct Gate {
     claimed: AtomicBool,
     busy: AtomicBool,
     closed: AtomicBool,
+    express: AtomicBool,
 }
 
 impl Gate {
     pub fn new(open: bool) -> Self {
-        let (claimed, busy) = (AtomicBool::new(false), AtomicBool::new(false));
-        Self { claimed, busy, closed: AtomicBool::new(!open) }
+        let (claimed, busy, express) = Default::default();
+        Self { claimed, busy, express, closed: AtomicBool::new(!open) }
     }
 
     pub fn is_closed(&self) -> bool {
@@ -52,12 +58,15 @@ impl Gate {
     }
 
     /// Ends appends for good. Call it with the chunk's state locked.
-    pub fn close(&self, resident: &Counter) {
+    pub fn close(&self, resident: &Resident) {
         if self.closed.load(Relaxed) {
             return;
         }
         self.closed.store(true, Relaxed);
-        resident.0.fetch_add(0, AcqRel);
+        resident.add(0);
+        if self.express.load(Acquire) {
+            barrier::heavy();
+        }
         while self.busy.load(Acquire) {
             crate::sync::yield_now();
         }
@@ -81,8 +90,19 @@ impl Tail {
                 buffer: Arc::as_ptr(buffer),
                 len: len_bytes,
                 capacity: buffer.capacity(),
+                lane: None,
             }
         })
+    }
+
+    /// Makes appends several nanoseconds cheaper, and closing the leaf under its writer some
+    /// microseconds dearer. A budget grants this to a few tails at a time, on Linux.
+    pub fn expedite(&mut self) {
+        if self.lane.is_none() && barrier::is_available() {
+            let _closers = self.slot.0.state.lock();
+            self.lane = self.budget.0.resident.take_lane();
+            self.slot.0.gate.express.store(self.lane.is_some(), Release);
+        }
     }
 
     /// Appends `bytes`, unless they do not fit or the leaf was closed.
@@ -93,9 +113,15 @@ impl Tail {
             return false;
         }
         let gate = &self.slot.0.gate;
-        let resident = &self.budget.0.resident.0;
+        let resident = &self.budget.0.resident;
         gate.busy.store(true, Relaxed);
-        resident.0.fetch_add(bytes.len() as u64, AcqRel);
+        match self.lane {
+            Some(lane) => {
+                resident.add_to_lane(lane, bytes.len() as u64);
+                barrier::light();
+            }
+            None => resident.add(bytes.len() as u64),
+        }
         let open = !gate.closed.load(Relaxed);
         if open {
             // SAFETY: the chunk holds the buffer until it is closed, which now waits for `busy`.
@@ -139,6 +165,10 @@ impl Tail {
 
 impl Drop for Tail {
     fn drop(&mut self) {
+        if let Some(lane) = self.lane {
+            self.budget.0.resident.leave(lane);
+            self.slot.0.gate.express.store(false, Release);
+        }
         self.slot.0.gate.claimed.store(false, Release);
     }
 }

@@ -29,6 +29,9 @@ pub struct Shape {
 /// The smallest buffer of a tail.
 const MIN_TAIL_BYTES: usize = 64;
 
+/// A text that is this many leaves long and still grows by short deltas is worth an express tail.
+const EXPRESS_LEAVES: u64 = 8;
+
 impl Shape {
     /// Leaves of 8 bytes to 32 KiB under nodes of 2 to 128 children. Other values are clamped.
     pub fn new(leaf_bytes: usize, fanout: usize) -> Self {
@@ -284,6 +287,11 @@ impl Text {
         }
         self.link(tail_len, leaves)?;
         self.tail = tail;
+        if self.tree.root_len.bytes >= EXPRESS_LEAVES * self.shape.leaf_bytes as u64
+            && input_len(&input) < MIN_TAIL_BYTES
+        {
+            self.tail.iter_mut().for_each(Tail::expedite);
+        }
         Ok(())
     }
 

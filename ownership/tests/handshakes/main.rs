@@ -37,9 +37,21 @@ fn bytes_of(leaf: &Slot) -> Vec<u8> {
 
 #[test]
 fn no_append_lands_after_a_seal() {
-    explore(|space| {
+    check_seal(|_| {});
+}
+
+#[test]
+fn no_express_append_lands_after_a_seal() {
+    check_seal(Tail::expedite);
+}
+
+fn check_seal(prepare: fn(&mut Tail)) {
+    explore(move |space| {
         let (leaf, mut tail) = open(&space, 4);
-        let writer = thread::spawn(move || append(&mut tail));
+        let writer = thread::spawn(move || {
+            prepare(&mut tail);
+            append(&mut tail)
+        });
         leaf.seal();
         let sealed = bytes_of(&leaf);
         assert_eq!(writer.join().unwrap(), sealed);
