@@ -128,8 +128,8 @@ impl<T> Lease<'_, T> {
     /// # Errors
     /// [`Error::Released`] or [`Error::Retired`].
     pub fn finish(self) -> Result<(), Error> {
-        self.pinned.pin.space.check()?;
-        if self.frozen.0.lock().is_some() { Ok(()) } else { Err(Error::Released) }
+        let is_held = self.frozen.0.lock().is_some();
+        if is_held { self.pinned.pin.space.check() } else { Err(Error::Released) }
     }
 }
 

@@ -196,12 +196,12 @@ impl Cut {
     /// Revisions compare only within one [`Summary::epoch`].
     ///
     /// # Errors
-    /// [`Error::BehindHorizon`] if removals after `since` have been forgotten. Revision 0 is never
-    /// behind, as its reader has nothing to remove.
+    /// [`Error::BehindHorizon`] if removals after `since` have been forgotten. Read the
+    /// cut's [`messages`](Self::messages) instead, and go on from its [`Summary::revision`].
     pub fn changes(&self, since: Revision) -> Result<Vec<Change>, Error> {
         self.with_tables(|tables| {
             let horizon = tables.header.horizon;
-            if since.0 > 0 && since < horizon {
+            if since < horizon {
                 return Err(Error::BehindHorizon { horizon });
             }
             let mut changes = Vec::new();

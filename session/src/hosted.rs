@@ -62,6 +62,7 @@ impl Hosted {
             store.allowance.share(),
         );
         writer.stop_logging();
+        writer.rows.defers_branch = true;
         Ok(Self::new(writer, journal, &store.clock, true))
     }
 

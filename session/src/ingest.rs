@@ -42,8 +42,8 @@ pub enum Note {
     /// The decoder met damage.
     #[error(transparent)]
     Problem(Problem),
-    /// A record's parent was never written.
-    #[error("its parent is not in the session, so it follows the record before it")]
+    /// A record names a parent that no earlier record is.
+    #[error("its parent does not come before it, so it follows the record before it")]
     MissingParent,
     /// An event did not fit, because another writer changed the message that it belongs to.
     #[error("{0}")]
@@ -145,6 +145,10 @@ impl Store {
             }
             let ingested = sink.finish()?;
             hosted.with_writer(|writer, journal| {
+                let mut next = ingested.summary.tip;
+                while let Some(from) = next {
+                    next = writer.change(journal, |plan| plan.list_branch(from))?;
+                }
                 writer.change(journal, |plan| {
                     plan.header.origin = Some(input.origin());
                     Ok(())

@@ -38,6 +38,8 @@ pub struct Messages<'a> {
     page_len: usize,
     /// The last message seen going forward, and the parent that its child shows.
     previous: Option<(MessageId, Option<MessageId>)>,
+    /// The last parent that a row gave, and the one that it shows.
+    resolved: (Option<MessageId>, Option<MessageId>),
 }
 
 /// The parts of a message, in order. Nested parts follow their tool result. Ends after an error.
@@ -50,8 +52,18 @@ pub struct Parts<'a> {
 impl<'a> Messages<'a> {
     pub(crate) fn new(cut: &'a Cut, scope: Scope, direction: Direction) -> Self {
         let next = Some(if direction == Direction::Forward { 0 } else { u64::MAX });
-        let (page, previous) = Default::default();
-        Self { cut, scope, direction, with_meta: false, next, page, page_len: FIRST_PAGE, previous }
+        let (page, previous, resolved) = Default::default();
+        Self {
+            cut,
+            scope,
+            direction,
+            with_meta: false,
+            next,
+            page,
+            page_len: FIRST_PAGE,
+            previous,
+            resolved,
+        }
     }
 
     /// Starts at `id`, or at the next message in the walk's direction.
@@ -115,8 +127,14 @@ impl<'a> Messages<'a> {
         if is_meta && !self.with_meta && known.is_none() {
             return Ok(());
         }
-        let parent =
-            known.map_or_else(|| tables.spoken_parent(row.parent), |(_, shown)| Ok(shown))?;
+        // Siblings show the same parent, and so do a meta record and its child.
+        let (last_parent, last_shown) = self.resolved;
+        let parent = match known {
+            Some((_, shown)) => shown,
+            None if row.parent == last_parent || (is_meta && Some(id) == last_parent) => last_shown,
+            None => tables.spoken_parent(row.parent)?,
+        };
+        self.resolved = (row.parent, parent);
         self.previous = Some((id, if is_meta { parent } else { Some(id) }));
         if !is_meta || self.with_meta {
             self.page.push_back(Message::new(id, parent, row));

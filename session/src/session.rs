@@ -97,6 +97,8 @@ impl Session {
     }
 
     /// The session as it is now. Takes the same time at any size, and copies no content.
+    ///
+    /// It waits for a change, flush or checkpoint that another thread is in the middle of.
     #[inline]
     pub fn cut(&self) -> Result<Cut, Error> {
         self.claim.cut()

@@ -36,11 +36,26 @@ fn check<T>(shape: &str, work: impl FnOnce(&Store, &Session) -> T) {
     assert!(peak <= BUDGET_BYTES + TRANSIENT_BYTES, "{shape}: peak {peak}");
 }
 
+/// The event is the caller's, and storing it must not take as much again.
+fn check_huge_event() {
+    let folder = tempfile::tempdir().unwrap();
+    let session =
+        Options::default().memory_bytes(1 << 20).open(folder.path()).unwrap().create("s").unwrap();
+    let message =
+        NewMessage::new(Role::User, (0..5000).map(|n| NewPart::text(format!("{n:4000}"))));
+    let base = HEAP.current_usage();
+    HEAP.reset_peak_usage();
+    let id = session.start(message).unwrap();
+    assert!(HEAP.peak_usage() - base < 6 << 20, "{}", HEAP.peak_usage() - base);
+    assert_eq!(session.cut().unwrap().text(id.part(4999)).unwrap(), &format!("{:4000}", 4999)[..]);
+}
+
 #[test]
 fn the_ledger_accounts_for_the_heap() {
     let open = |session: &Session| {
         session.start(NewMessage::streaming(Role::Assistant, [NewPart::text("")])).unwrap().part(0)
     };
+    check_huge_event();
     let delta = "x".repeat(1000);
     check("one long text", |_, session| {
         let part = open(session);

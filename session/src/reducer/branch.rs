@@ -15,6 +15,9 @@ impl Plan<'_> {
             return Ok(());
         }
         self.batch.put_number(&Table::Runs.at(id.0), parent.map_or(0, |parent| parent.0));
+        if self.defers_branch {
+            return Ok(());
+        }
 
         // The new branch, from its end back to the first run that the old one has too.
         let mut stretches = vec![(id.0, u64::MAX)];
@@ -33,6 +36,21 @@ impl Plan<'_> {
             self.batch.put_number(&Table::Branch.at(first), last);
         }
         Ok(())
+    }
+
+    /// Puts `from` and some of its ancestry on a branch that was deferred. Returns where to go on.
+    pub fn list_branch(&mut self, from: MessageId) -> Result<Option<MessageId>, Error> {
+        const RUNS_AT_ONCE: usize = 4096;
+        let mut next = Some(from);
+        for _ in 0..RUNS_AT_ONCE {
+            let Some(last) = next else { break };
+            let run = self.tables.run_of(last)?;
+            let is_open = self.header.tip_ends_last_run && next == self.header.tip;
+            self.batch
+                .put_number(&Table::Branch.at(run.first), if is_open { u64::MAX } else { last.0 });
+            next = run.parent;
+        }
+        Ok(next)
     }
 
     /// Moves the end of the branch off a message that is being removed.

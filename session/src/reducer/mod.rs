@@ -49,6 +49,7 @@ pub(crate) struct Plan<'a> {
     space: &'a Space,
     batch: &'a mut Batch,
     pub header: Header,
+    defers_branch: bool,
     recent: &'a Recent,
     new_recent: Option<Recent>,
     /// By hash: the change in the number of occurrences, and the bytes if the event has them.
@@ -65,7 +66,8 @@ impl<'a> Plan<'a> {
     pub fn new(rows: &'a Rows, batch: &'a mut Batch, recent: &'a Recent) -> Self {
         let (new_recent, attachments) = Default::default();
         let (tables, space, header) = (rows.tables(), &rows.space, rows.header);
-        Self { tables, space, batch, header, recent, new_recent, attachments }
+        let defers_branch = rows.defers_branch;
+        Self { tables, space, batch, header, defers_branch, recent, new_recent, attachments }
     }
 
     /// Any event but a delta.

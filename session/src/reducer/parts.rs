@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use bytes::Bytes;
 use sessile_context::{ContentHash, MessageId, NewPart, PartId, PartKind, Skeleton, Wtf8};
 use sessile_text_roots::Text;
 
@@ -86,7 +87,7 @@ impl Plan<'_> {
             self.batch.delete(&Key::text(id));
             return Ok(());
         }
-        self.put_text(id, text)
+        self.put_text(id, part.content())
     }
 
     /// Removes the parts from `from` on. Reads them only if the message has attachments.
@@ -141,7 +142,7 @@ impl Plan<'_> {
             if let Some(bytes) = bytes.filter(|_| before == 0) {
                 self.header.attachments += 1;
                 if is_short(bytes.len()) {
-                    self.batch.put(&bytes_key, &bytes);
+                    self.batch.put_shared(bytes_key, &bytes);
                 } else {
                     self.batch
                         .texts
@@ -167,9 +168,9 @@ impl Plan<'_> {
         }
     }
 
-    fn put_text(&mut self, id: PartId, bytes: &[u8]) -> Result<(), Error> {
+    fn put_text(&mut self, id: PartId, bytes: &Bytes) -> Result<(), Error> {
         if is_short(bytes.len()) {
-            self.batch.put(&Key::text(id), bytes);
+            self.batch.put_shared(Key::text(id), bytes);
             return Ok(());
         }
         let mut text = Text::new(self.space);

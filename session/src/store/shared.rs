@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::AcqRel;
 use std::sync::{Arc, OnceLock, Weak};
 
-use sessile_ownership::sync::{Condvar, Mutex};
+use sessile_ownership::sync::{Condvar, Mutex, MutexGuard};
 use sessile_ownership::{Space, WeakSpace};
 use sessile_spool::{Disk, Workers};
 
@@ -18,6 +18,8 @@ use crate::Error;
 use crate::hosted::{Claim, Hosted};
 use crate::writer::Allowance;
 
+type Claims = HashMap<String, Weak<Claim>>;
+
 pub(crate) struct Shared {
     pub(super) layout: Layout,
     pub clock: Arc<Clock>,
@@ -27,7 +29,7 @@ pub(crate) struct Shared {
     threads: Mutex<Option<(Threads, Workers)>>,
     host: OnceLock<Host>,
     /// An entry whose claim is gone is being opened or closed. Wait for `claims_changed`.
-    claims: Mutex<HashMap<String, Weak<Claim>>>,
+    claims: Mutex<Claims>,
     claims_changed: Condvar,
     /// Every space that retirement must end, or `None` after it.
     spaces: Mutex<Option<Vec<WeakSpace>>>,
@@ -98,18 +100,24 @@ impl Shared {
     }
 
     pub(super) fn claimed(&self, name: &str) -> Option<Arc<Claim>> {
-        self.claims.lock().get(name).and_then(Weak::upgrade)
+        self.settled_claim(name).1
+    }
+
+    /// The claim on `name`, once nobody is opening or closing it.
+    fn settled_claim(&self, name: &str) -> (MutexGuard<'_, Claims>, Option<Arc<Claim>>) {
+        let mut found = None;
+        let claims = self.claims_changed.wait_while(self.claims.lock(), |claims| {
+            found = claims.get(name).and_then(Weak::upgrade);
+            found.is_none() && claims.contains_key(name)
+        });
+        (claims, found)
     }
 
     /// Claims `name` for a new session handle.
     pub(super) fn claim(self: &Arc<Self>, name: &str) -> Result<Arc<Claim>, Error> {
         self.check()?;
         let folder = self.existing_folder(name)?;
-        let mut found = None;
-        let mut claims = self.claims_changed.wait_while(self.claims.lock(), |claims| {
-            found = claims.get(name).and_then(Weak::upgrade);
-            found.is_none() && claims.contains_key(name)
-        });
+        let (mut claims, found) = self.settled_claim(name);
         if let Some(claim) = found {
             drop(claims);
             if claim.has_writer.swap(true, AcqRel) {
@@ -161,7 +169,8 @@ impl Shared {
 
     pub(super) fn retire(&self) -> Result<(), Error> {
         let spaces = self.spaces.lock().take().unwrap_or_default();
-        let claims: Vec<_> = self.claims.lock().values().filter_map(Weak::upgrade).collect();
+        let names: Vec<_> = self.claims.lock().keys().cloned().collect();
+        let claims: Vec<_> = names.iter().filter_map(|name| self.claimed(name)).collect();
         let mut result = Ok(());
         for claim in claims.iter().filter(|claim| claim.hosted.space.check().is_ok()) {
             result = result.and(claim.hosted.close());

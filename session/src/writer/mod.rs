@@ -30,9 +30,6 @@ use crate::state::{Ends, HOT_TEXTS, State};
 const FLUSH_RECORD_BYTES: usize = 256 * 1024;
 const FLUSH_TEXT_BYTES: usize = 2 << 20;
 
-/// A larger event is not journaled. The next flush is a checkpoint instead.
-const MAX_LOGGED_BATCH_BYTES: usize = 1 << 20;
-
 /// A checkpoint is due once this much in stored pages has been edited, since a replay holds them
 /// all in memory.
 const MAX_RENEWED_BYTES: u64 = 2 << 20;
@@ -293,7 +290,7 @@ impl Writer {
     }
 
     fn log_batch(&mut self) -> Result<(), ownership::Error> {
-        if self.batch.ops.len() > MAX_LOGGED_BATCH_BYTES {
+        if self.batch.is_too_large_to_log() {
             self.stop_logging();
         }
         if !self.is_logging {
@@ -310,6 +307,10 @@ impl Writer {
         while !input.is_empty() {
             self.rows.apply(&Op::decode(input).expect("we encoded it"))?;
             self.applied_bytes = self.batch.ops.len() - input.0.len();
+        }
+        while let Some((key, value)) = self.batch.shared.front() {
+            self.rows.index.insert(key, value)?;
+            self.batch.shared.pop_front();
         }
         while let Some((key, text)) = self.batch.texts.front_mut() {
             self.rows.index.insert_text(key, text)?;
@@ -344,7 +345,10 @@ impl Writer {
     /// Says whether the buffers may be kept.
     #[inline]
     fn charge_buffers(&mut self) -> bool {
-        self.share.resize((self.pending.heap_bytes() + self.batch.heap_bytes()) as u64)
+        // A larger batch is an unfinished event. It counts as that event does, outside the budget,
+        // or it could take up the very room that finishing it needs.
+        let batch_bytes = self.batch.heap_bytes().min(FLUSH_RECORD_BYTES);
+        self.share.resize((self.pending.heap_bytes() + batch_bytes) as u64)
     }
 
     /// Ends a change. It is accepted by now, so a failure to flush is for the next call to meet.

@@ -14,6 +14,7 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
+use bytes::Bytes;
 use sessile_ownership::codec::{Decoder, Encoder, Malformed, ensure};
 use sessile_ownership::{Cache, Error, Space, Wait};
 use sessile_spool::Record;
@@ -22,6 +23,9 @@ use smallvec::SmallVec;
 
 use crate::header::Header;
 use crate::key::Key;
+
+/// A larger event is not journaled. The next flush is a checkpoint instead.
+const MAX_LOGGED_BYTES: usize = 1 << 20;
 
 const PUT: u8 = 0;
 const DELETE: u8 = 1;
@@ -53,6 +57,9 @@ pub(crate) enum Extension<'a> {
 pub(crate) struct Batch {
     /// Puts and deletes, encoded.
     pub ops: Vec<u8>,
+    /// Short values of a batch that is too large to log, still in the event's own buffers. They go
+    /// in after the ops.
+    pub shared: VecDeque<(Key, Bytes)>,
     /// Long values. They go in after the ops.
     pub texts: VecDeque<(Key, Text)>,
     value: Vec<u8>,
@@ -91,6 +98,19 @@ impl Batch {
         put(&mut self.ops, key, value);
     }
 
+    /// As [`put`](Self::put), for a key that no later op touches. A huge event is not copied.
+    pub fn put_shared(&mut self, key: Key, value: &Bytes) {
+        if self.is_too_large_to_log() && value.len() > size_of::<(Key, Bytes)>() {
+            self.shared.push_back((key, value.clone()));
+        } else {
+            self.put(&key, value);
+        }
+    }
+
+    pub fn is_too_large_to_log(&self) -> bool {
+        self.ops.len() > MAX_LOGGED_BYTES
+    }
+
     pub fn put_with(&mut self, key: &Key, encode: impl FnOnce(&mut Vec<u8>)) {
         self.value.clear();
         encode(&mut self.value);
@@ -118,12 +138,14 @@ impl Batch {
 
     pub fn clear(&mut self) {
         self.ops.clear();
+        self.shared.clear();
         self.texts.clear();
     }
 
     pub fn heap_bytes(&self) -> usize {
         self.ops.capacity()
             + self.value.capacity()
+            + self.shared.capacity() * size_of::<(Key, Bytes)>()
             + self.texts.capacity() * size_of::<(Key, Text)>()
     }
 

@@ -21,6 +21,9 @@ pub(crate) struct Rows {
     pub hot: Vec<Hot>,
     pub header: Header,
     pub space: Space,
+    /// Set during an import, which lists the current branch once, at its end. Two branches that
+    /// grow in turn would otherwise have it listed again for every record.
+    pub defers_branch: bool,
 }
 
 pub(crate) struct Hot {
@@ -40,7 +43,7 @@ pub(crate) fn shape() -> Shape {
 impl Rows {
     pub fn new(space: &Space, view: View, header: Header) -> Self {
         let index = Index::from_view(space, view).with_shape(shape());
-        Self { index, hot: Vec::new(), header, space: space.clone() }
+        Self { index, hot: Vec::new(), header, space: space.clone(), defers_branch: false }
     }
 
     /// The checkpoint's rows, with the journal replayed on top.

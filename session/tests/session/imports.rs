@@ -78,6 +78,29 @@ fn a_parent_from_long_ago_is_found() {
 }
 
 #[test]
+fn two_branches_that_grow_in_turn_import_and_can_be_continued() {
+    let f = Fixture::new();
+    let record = |n: i32| {
+        entry(
+            &format!("e{n}"),
+            &if n < 2 { String::new() } else { format!("e{}", n - 2) },
+            &n.to_string(),
+        )
+    };
+    import(&f.store, &(0..20_000).map(record).collect::<String>()).unwrap();
+    let session = f.store.session("i").unwrap();
+    let numbers = |first: i32| (first..20_000).step_by(2).map(|n| n.to_string());
+    for (parent, first) in [(Parent::Tip, 1), (Parent::Source("e19998".into()), 0)] {
+        session
+            .start(NewMessage { parent, ..NewMessage::new(Role::User, [NewPart::text("new")]) })
+            .unwrap();
+        assert!(
+            branch(&session.cut().unwrap()).into_iter().eq(numbers(first).chain(["new".into()]))
+        );
+    }
+}
+
+#[test]
 fn every_record_comes_back_byte_for_byte() {
     let f = Fixture::new();
     let long = prose(1, 3_000_000) + "\\n\\\"\\ud83e";

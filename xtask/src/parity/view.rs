@@ -43,6 +43,12 @@ pub fn of_cut(cut: &Cut) -> anyhow::Result<Vec<u8>> {
             put_text(&mut view, &units);
         }
     }
+    let all =
+        |direction| cut.messages(Scope::All, direction).with_meta().collect::<Result<Vec<_>, _>>();
+    ensure!(
+        all(Direction::Backward)?.iter().rev().eq(&all(Direction::Forward)?),
+        "the directions differ"
+    );
     for direction in [Direction::Forward, Direction::Backward] {
         let ids = cut.messages(Scope::Branch, direction).map(|message| Ok(message?.id));
         put_ids(&mut view, ids.collect::<anyhow::Result<_>>()?);
