@@ -2,11 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::io::{self, PipeReader};
 use std::os::fd::OwnedFd;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 use crate::failure::Failure;
 use crate::interrupt::Interrupt;
@@ -29,6 +31,26 @@ impl Agent {
         })?;
         let stdout = child.stdout.take().expect("stdout is piped");
         Ok((Self(child), OwnedFd::from(stdout).into()))
+    }
+
+    /// A pipe that closes when it has exited. Its stdout may not: a process that it leaves in the
+    /// background keeps that open.
+    pub fn watch(&self) -> Result<PipeReader, Failure> {
+        let id = Pid::from_child(&self.0);
+        let watch = || -> io::Result<_> {
+            let (exited, running) = io::pipe()?;
+            std::thread::Builder::new().name("sessile-agent".into()).spawn(move || {
+                // The child is not reaped here, so that its id and its status stay ours.
+                let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+                _ = retry_on_intr(|| waitid(WaitId::Pid(id), options));
+                drop(running);
+            })?;
+            Ok(exited)
+        };
+        watch().map_err(|error| {
+            let failure = Failure::of(&error).context("cannot watch the agent");
+            failure.hint("raise the limits on open files and processes")
+        })
     }
 
     /// Waits for its end, unless a signal comes first.

@@ -1,7 +1,8 @@
 //! Ctrl-C, SIGTERM and SIGHUP, as seen by a reader that may be waiting for input.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, PipeReader, Read};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +12,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::failure::Failure;
 
-/// The most that is read after a signal. A pipe holds no more, unless it was enlarged by root.
+/// The most that is read after a signal or the writer's exit. A pipe holds no more, unless it was
+/// enlarged by root.
 const MAX_DRAIN_BYTES: u64 = 1 << 20;
 
 /// Catches the signals that ask a process to end, from its creation on.
@@ -35,7 +37,9 @@ pub struct Interruptible<'a> {
     file: File,
     interrupt: &'a Interrupt,
     on_signal: OnSignal,
-    /// Set once the signal has been seen.
+    /// Closes when the input's writer has exited.
+    exited: Option<PipeReader>,
+    /// Set once the signal or the exit has been seen.
     left_bytes: Option<u64>,
 }
 
@@ -61,7 +65,7 @@ impl Interrupt {
     }
 
     pub fn guard(&self, file: File, on_signal: OnSignal) -> Interruptible<'_> {
-        Interruptible { file, interrupt: self, on_signal, left_bytes: None }
+        Interruptible { file, interrupt: self, on_signal, exited: None, left_bytes: None }
     }
 }
 
@@ -73,19 +77,29 @@ fn ignores_hangup() -> bool {
         .is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }
 
+impl Interruptible<'_> {
+    /// Also ends the input, after what has already arrived, when `exited` closes.
+    pub fn until(self, exited: Option<PipeReader>) -> Self {
+        Self { exited, ..self }
+    }
+}
+
 impl Read for Interruptible<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self { file, interrupt, on_signal, left_bytes } = self;
-        poll(
-            &mut [PollFd::new(file, PollFlags::IN), PollFd::new(&interrupt.wake, PollFlags::IN)],
-            None,
-        )?;
-        if !interrupt.happened() {
+        let Self { file, interrupt, on_signal, exited, left_bytes } = self;
+        let wake = interrupt.wake.as_fd();
+        let mut watched = [file.as_fd(), wake, exited.as_ref().map_or(wake, AsFd::as_fd)]
+            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        poll(&mut watched, None)?;
+        let has_exited = exited.is_some() && !watched[2].revents().is_empty();
+        if !interrupt.happened() && !has_exited {
             return file.read(buffer);
         }
         match on_signal {
-            OnSignal::Fail => Err(io::Error::other("interrupted by a signal")),
-            OnSignal::End => {
+            OnSignal::Fail if interrupt.happened() => {
+                Err(io::Error::other("interrupted by a signal"))
+            }
+            OnSignal::Fail | OnSignal::End => {
                 let arrived = || rustix::io::ioctl_fionread(&*file).unwrap_or(0);
                 let left_bytes = left_bytes.get_or_insert_with(|| arrived().min(MAX_DRAIN_BYTES));
                 let len_bytes = file.take(*left_bytes).read(buffer)?;

@@ -88,8 +88,9 @@ fn record(
     if file.is_terminal() {
         write_stderr("note: reading events from the terminal; to run an agent, name it after --");
     }
+    let exited = agent.as_ref().map(Agent::watch).transpose()?;
     // Lent, so that the pipe stays open and the agent does not fail because we stopped reading.
-    let mut reader = interrupt.guard(file, OnSignal::End);
+    let mut reader = interrupt.guard(file, OnSignal::End).until(exited);
     let result = open_input(&mut reader, args.format)
         .and_then(|input| session.record(input, |news| notes.take(source, 0, news)))
         .and_then(|done| if done.input_bytes == 0 { Err(Error::EmptyInput) } else { Ok(done) });

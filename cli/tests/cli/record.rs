@@ -1,7 +1,8 @@
 use std::fs;
+use std::time::{Duration, Instant};
 
 use insta::{allow_duplicates, assert_snapshot};
-use rustix::process::{Pid, Signal, test_kill_process};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
 use crate::pi;
 use crate::sandbox::{Running, Sandbox};
@@ -162,4 +163,17 @@ fn no_stream_leaves_an_existing_session_alone() {
     sandbox.run_with_input("record s", "Hello\n");
     assert_eq!(sandbox.stdout("show s --json"), before);
     assert_snapshot!(sandbox.transcript());
+}
+
+#[test]
+fn the_recording_ends_with_the_agent_though_its_stdout_stays_open() {
+    let sandbox = Sandbox::new();
+    sandbox.write("events", pi::said("user", "kept"));
+    sandbox.write("agent", "sleep 20 2>&- & echo $! > pid; cat events");
+    let start = Instant::now();
+    sandbox.stdout("record s -- sh agent");
+    assert!(start.elapsed() < Duration::from_secs(20));
+    let id = fs::read_to_string(sandbox.path("pid")).unwrap().trim().parse().unwrap();
+    kill_process(Pid::from_raw(id).unwrap(), Signal::KILL).unwrap();
+    assert_eq!(sandbox.stdout("read s p1.0"), b"kept");
 }
