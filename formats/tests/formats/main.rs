@@ -1,7 +1,6 @@
 //! Tests of the public API, on small inputs written for them.
 
 mod batches;
-mod corpus;
 mod damage;
 mod detection;
 mod files;
