@@ -4,7 +4,8 @@ use sessile_context::Event;
 
 use crate::{Batch, Format, Problem, pi};
 
-/// Folds [`Parsed`] batches into events. It remembers only the message that is streaming.
+/// Folds [`Parsed`] batches into events. It remembers only the message that is streaming, and
+/// the output of calls that have no result yet.
 #[derive(Debug)]
 pub struct Decoder {
     stream: pi::Stream,
@@ -63,8 +64,9 @@ impl Decoder {
         self.last_line = parsed.last_line;
     }
 
-    /// Ends the input. A message that is still streaming is marked as failed, and reported.
+    /// Ends the input. A message that is still streaming is marked as failed, the output of calls
+    /// without a result is kept, and both are reported.
     pub fn finish(&mut self, out: &mut Vec<Decoded>) {
-        self.stream.abandon(self.last_line, out);
+        self.stream.finish(self.last_line, out);
     }
 }

@@ -18,6 +18,12 @@ pub const MAX_BLOCKS: usize = 16_384;
 /// How many blocks a stream may pass over. Each becomes an empty part until the message ends.
 pub const MAX_SKIPPED_BLOCKS: usize = 16;
 
+/// The most calls whose output is held until their result comes.
+pub const MAX_OPEN_CALLS: usize = 256;
+
+/// The most that is held for all of those calls.
+pub const MAX_OPEN_CALL_BYTES: usize = 4 << 20;
+
 /// The most records taken from one damaged line.
 pub const MAX_GLUED_RECORDS: usize = 1024;
 

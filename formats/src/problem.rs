@@ -59,4 +59,7 @@ pub enum Problem {
         /// Where it started.
         start_line: u64,
     },
+    /// A call with output but no result. The output is kept, as a failed message.
+    #[error("the input ends before the result of a call; its output so far is kept")]
+    UnfinishedCall,
 }

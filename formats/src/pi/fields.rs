@@ -13,7 +13,7 @@ pub(super) struct Record {
     /// `Some(None)` for a null parent.
     pub parent_id: Option<Option<Str>>,
     pub has_timestamp: bool,
-    pub has_command: bool,
+    pub command: Option<Str>,
     pub has_cwd: bool,
     pub message: Option<Message>,
     pub summary: Option<Str>,
@@ -21,6 +21,8 @@ pub(super) struct Record {
     /// The summary in a `result`.
     pub result_summary: Option<Str>,
     pub update: Option<UpdateFields>,
+    pub tool_call_id: Option<Str>,
+    pub delta: Option<Str>,
 }
 
 #[derive(Default)]
@@ -90,13 +92,15 @@ impl Record {
                 b"id" => record.id = value.string()?,
                 b"parentId" => record.parent_id = Some(value.string()?),
                 b"timestamp" => record.has_timestamp = value.string()?.is_some(),
-                b"command" => record.has_command = value.string()?.is_some(),
+                b"command" => record.command = value.string()?,
                 b"cwd" => record.has_cwd = value.string()?.is_some(),
                 b"message" => record.message = Message::scan(value)?,
                 b"summary" => record.summary = value.string()?,
                 b"content" => record.content = Content::scan(value)?,
                 b"result" => record.result_summary = scan_summary(value)?,
                 b"assistantMessageEvent" => record.update = UpdateFields::scan(value)?,
+                b"toolCallId" => record.tool_call_id = value.string()?,
+                b"delta" => record.delta = value.string()?,
                 _ => value.skip()?,
             }
             Ok(())
@@ -116,7 +120,8 @@ impl Record {
             Kind::CustomMessage | Kind::Summary | Kind::Note => is_linked || self.has_timestamp,
             Kind::MessageUpdate => self.update.is_some(),
             Kind::CompactionEnd | Kind::Repeat | Kind::Status => true,
-            Kind::Response => self.has_command,
+            Kind::ToolOutput | Kind::BashOutput => true,
+            Kind::Response => self.command.is_some(),
             Kind::Unknown => false,
         }
     }

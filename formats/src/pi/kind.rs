@@ -13,6 +13,10 @@ pub(super) enum Kind {
     MessageUpdate,
     MessageEnd,
     CompactionEnd,
+    /// A call's output so far, or all of it, ahead of its result message.
+    ToolOutput,
+    /// A delta to the output of a shell command that the user ran.
+    BashOutput,
     /// An event that says nothing that other events do not.
     Repeat,
     Status,
@@ -42,10 +46,9 @@ impl Kind {
             | b"agent_end"
             | b"turn_start"
             | b"turn_end"
-            | b"tool_execution_start"
-            | b"tool_execution_update"
-            | b"tool_execution_end"
-            | b"bash_execution_update" => Self::Repeat,
+            | b"tool_execution_start" => Self::Repeat,
+            b"tool_execution_update" | b"tool_execution_end" => Self::ToolOutput,
+            b"bash_execution_update" => Self::BashOutput,
             b"agent_settled"
             | b"queue_update"
             | b"compaction_start"

@@ -2,6 +2,7 @@
 
 use bytes::{Buf, BytesMut};
 
+use super::calls::News;
 use super::deltas::{MAX_MERGED_DELTA_BYTES, Run};
 use super::fields::Record;
 use super::kind::Kind;
@@ -89,7 +90,15 @@ impl Lines {
                 Err(Inert::Unknown) => self.push(Step::Whole(meta(bytes.freeze()))),
                 Err(Inert::Missing(field)) => self.keep(bytes, Problem::MissingField { field }),
             },
-            _ => message::decode(record, bytes, |step| self.push(step)),
+            Kind::ToolOutput | Kind::BashOutput => {
+                self.push(Step::Call(News::output(record, bytes)))
+            }
+            _ => {
+                if let Some(news) = News::bash_result(record, &bytes) {
+                    self.push(Step::Call(news));
+                }
+                message::decode(record, bytes, |step| self.push(step));
+            }
         }
     }
 

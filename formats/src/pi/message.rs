@@ -91,6 +91,9 @@ fn speech<'a>(record: &'a Record, bytes: &[u8]) -> Result<Speech<'a>, &'static s
         Kind::Message | Kind::MessageStart | Kind::MessageEnd => {
             record.message.as_ref().ok_or("message")?
         }
+        Kind::ToolOutput => {
+            return Ok(record.message.as_ref().map_or(Speech::Silent, Speech::ToolResult));
+        }
         Kind::CustomMessage => return Ok(Speech::Content(Role::User, &record.content)),
         Kind::Summary => return record.summary.map(Speech::Summary).ok_or("summary"),
         Kind::CompactionEnd => {

@@ -2,6 +2,7 @@
 //!
 //! One decoder reads both: a stream opens with a file's header, and their types do not clash.
 
+mod calls;
 mod deltas;
 mod fields;
 mod kind;
@@ -30,6 +31,8 @@ pub(crate) enum Step {
     Close(NewMessage),
     /// A change to a block of the streamed message.
     Update(Update),
+    /// News of a call that has no result yet.
+    Call(calls::News),
     Problem(Problem),
 }
 

@@ -7,6 +7,7 @@ use sessile_context::{
     Event, MessageRef, NewMessage, NewPart, PartIndex, PartKind, Role, Status, Wtf8Buf,
 };
 
+use super::calls::Calls;
 use super::{BlockKind, Change, Step, Update};
 use crate::{Decoded, Item, MAX_SKIPPED_BLOCKS, Problem};
 
@@ -16,6 +17,7 @@ const STREAMED: MessageRef = MessageRef::Streamed;
 #[derive(Debug, Default)]
 pub(crate) struct Stream {
     open: Option<Open>,
+    calls: Calls,
 }
 
 /// The message that is streaming.
@@ -39,8 +41,14 @@ enum Slot {
 
 impl Stream {
     pub fn fold(&mut self, line: u64, step: Step, out: &mut Vec<Decoded>) {
+        if let Step::Open(message) | Step::Close(message) | Step::Whole(message) = &step {
+            self.calls.answer(message);
+        }
         match step {
             Step::Problem(problem) => report(out, line, problem),
+            Step::Call(news) => {
+                self.calls.take(news, |message| emit(out, line, Event::Start(message)));
+            }
             Step::Open(message) => self.start(line, message, out),
             Step::Update(update) => self.update(line, update, out),
             Step::Close(message) if self.open.as_ref().is_some_and(|o| o.role == message.role) => {
@@ -57,8 +65,17 @@ impl Stream {
         }
     }
 
+    /// Keeps what the input left unfinished.
+    pub fn finish(&mut self, line: u64, out: &mut Vec<Decoded>) {
+        self.abandon(line, out);
+        for message in self.calls.drain() {
+            emit(out, line, Event::Start(message));
+            report(out, line, Problem::UnfinishedCall);
+        }
+    }
+
     /// Marks the open message, if there is one, as failed.
-    pub fn abandon(&mut self, line: u64, out: &mut Vec<Decoded>) {
+    fn abandon(&mut self, line: u64, out: &mut Vec<Decoded>) {
         if let Some(Open { start_line, .. }) = self.open.take() {
             emit(out, line, Event::Mark { message: STREAMED, status: Status::Failed });
             report(out, line, Problem::UnfinishedMessage { start_line });

@@ -1,7 +1,7 @@
 use sessile_context::Event;
-use sessile_formats::{Item, Problem};
+use sessile_formats::{Item, MAX_OPEN_CALL_BYTES, MAX_OPEN_CALLS, Problem};
 
-use crate::model::{decode, delta, load, update};
+use crate::model::{decode, delta, fold, load, update};
 
 pub const STREAM: &str = include_str!("stream.jsonl");
 const START: &str = r#"{"type":"message_start","message":{"role":"assistant","content":[]}}"#;
@@ -106,4 +106,58 @@ fn a_long_delta_keeps_its_order() {
     let lines = ["a", &r"\n".repeat(50_000), "b"].map(|body| delta("text", 0, body));
     let expected = format!("assistant failed: text(a{}b)", "\n".repeat(50_000));
     check(&lines.each_ref().map(String::as_str), &[&expected]);
+}
+
+fn tool_update(id: &str, text: &str) -> String {
+    let result = format!(r#"{{"content":[{{"type":"text","text":"{text}"}}]}}"#);
+    format!(r#"{{"type":"tool_execution_update","toolCallId":"{id}","partialResult":{result}}}"#)
+}
+
+fn tool_result(id: &str) -> String {
+    format!(r#"{{"type":"message_end","message":{{"role":"toolResult","toolCallId":"{id}"}}}}"#)
+}
+
+#[test]
+fn output_whose_result_never_comes_is_kept() {
+    let end = r#"{"type":"tool_execution_end","toolCallId":"b","result":{"content":"done"},"isError":false}"#;
+    let bare = r#"{"type":"tool_execution_end","toolCallId":"d","result":{"content":[]}}"#;
+    let last = tool_update("a", &r"line\n".repeat(9));
+    let [a, b, c] = ["a", "b", "c"].map(|id| tool_update(id, "early"));
+    let session = load([&a, &b, &c, &last, end, bare, &tool_result("c")].join("\n"));
+    assert_eq!(
+        session.outline(),
+        [
+            "tool: tool_result(c error=false)",
+            &format!("tool failed: tool_result(a error=true) >text({})", "line\n".repeat(9)),
+            "tool failed: tool_result(b error=false) >text(done)",
+            "meta"
+        ]
+    );
+    assert_eq!(session.records()[1..], [&last, end, bare].map(str::as_bytes));
+    assert_eq!(session.problems.len(), 3);
+}
+
+#[test]
+fn a_shell_commands_deltas_are_kept_until_its_result() {
+    let [a, b] = [r"a\ud83d", r"\ude00"]
+        .map(|text| format!(r#"{{"type":"bash_execution_update","id":"1","delta":"{text}"}}"#));
+    let response = |id| format!(r#"{{"type":"response","id":"{id}","command":"bash"}}"#);
+    let message = r#"{"type":"message_end","message":{"role":"bashExecution","output":"a"}}"#;
+    let kept = "tool failed: tool_result(1 error=true) >text(a😀)";
+    check(&[&a, &b, &response(2)], &["meta", kept]);
+    check(&[&a, &b, &response(1)], &["meta"]);
+    check(&[&a, &b, message], &["user: text(a)"]);
+}
+
+#[test]
+fn output_that_cannot_be_held_is_stored_at_once() {
+    let many: Vec<_> = (0..=MAX_OPEN_CALLS).map(|n| tool_update(&n.to_string(), "x")).collect();
+    let session = load(many.join("\n"));
+    assert_eq!(session.outline()[0], "meta");
+    assert_eq!(session.records(), many.iter().map(String::as_bytes).collect::<Vec<_>>());
+
+    let long = tool_update("a", &"x".repeat(MAX_OPEN_CALL_BYTES));
+    let input = [tool_update("a", "x"), long.clone()].join("\n");
+    let session = fold(decode(input.as_bytes()));
+    assert!(session.outline() == ["meta"] && session.records() == [long.as_bytes()]);
 }
