@@ -42,13 +42,26 @@ impl<'a> Decoder<'a> {
     /// An integer that must fit `T`.
     #[inline]
     pub fn int<T: TryFrom<u64>>(&mut self) -> Result<T, Malformed> {
+        let (value, rest) = match *self.0 {
+            [low @ ..0x80, ref rest @ ..] => (low.into(), rest),
+            [low, high @ ..0x80, ref rest @ ..] => {
+                (u64::from(low & 0x7F) | u64::from(high) << 7, rest)
+            }
+            _ => self.clone().long_int()?,
+        };
+        self.0 = rest;
+        T::try_from(value).map_err(|_| Malformed)
+    }
+
+    /// An integer of any length, and what follows it.
+    fn long_int(mut self) -> Result<(u64, &'a [u8]), Malformed> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;
             ensure(shift < 63 || byte <= 1)?;
             value |= u64::from(byte & 0x7F) << shift;
             if byte < 0x80 {
-                return T::try_from(value).map_err(|_| Malformed);
+                return Ok((value, self.0));
             }
         }
         Err(Malformed)
@@ -82,6 +95,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// A count of at most `limit` items that each take at least a byte.
+    #[inline]
     pub fn count(&mut self, limit: usize) -> Result<usize, Malformed> {
         let count = self.int()?;
         ensure(count <= limit && count <= self.0.len())?;
@@ -89,6 +103,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Whether all input was read.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
