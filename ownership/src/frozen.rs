@@ -154,8 +154,10 @@ impl<T> Drop for Lease<'_, T> {
 impl Drop for Pin {
     fn drop(&mut self) {
         self.space.budget().0.used.sub(self.charged_bytes);
-        let plots_may_be_free = self.space.0.graves.lock().unpin(self.version);
-        if plots_may_be_free {
+        let mut graves = self.space.0.graves.lock();
+        let (plots_may_be_free, are_few) = (graves.unpin(self.version), graves.has_few_runs());
+        drop(graves);
+        if plots_may_be_free && (!are_few || self.space.exhume()) {
             self.space.request_reclaim();
         }
     }

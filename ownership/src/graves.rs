@@ -86,6 +86,12 @@ impl Graves {
         });
     }
 
+    /// Whether [`exhume`](Self::exhume) costs less than waking the reclaimer for it.
+    pub fn has_few_runs(&self) -> bool {
+        const FEW_RUNS: usize = 8;
+        self.plot_runs <= FEW_RUNS
+    }
+
     pub fn pinned(&self) -> Extents {
         self.plots.values().flat_map(Extents::iter).collect()
     }
