@@ -10,7 +10,7 @@ use std::sync::Arc;
 use sessile_ownership::Error;
 
 use crate::page::Page;
-use crate::view::child;
+use crate::view::{ReadChild, child, child_in_passing};
 use crate::{Cell, Entry, View};
 
 /// The order of a traversal.
@@ -86,27 +86,28 @@ impl Scan<'_> {
 
     /// What the next leaf has of the rows ahead. Not empty.
     pub(crate) fn into_run(mut self) -> Result<Option<Run>, Error> {
-        self.find_rows()?;
+        // The caller's next step starts from this leaf.
+        self.find_rows(child)?;
         Ok(self.leaf)
     }
 
     #[inline]
     fn step(&mut self) -> Result<Option<(&Arc<Page>, usize)>, Error> {
         if self.leaf.as_ref().is_none_or(|leaf| leaf.rows.is_empty()) {
-            self.find_rows()?;
+            self.find_rows(child_in_passing)?;
         }
         let Some(Run { page, rows }) = &mut self.leaf else { return Ok(None) };
         Ok(self.direction.take(rows).map(|index| (&*page, index)))
     }
 
     /// Moves on until `leaf` has rows, or is `None` at the end.
-    fn find_rows(&mut self) -> Result<(), Error> {
+    fn find_rows(&mut self, read: ReadChild) -> Result<(), Error> {
         while self.leaf.as_ref().is_none_or(|leaf| leaf.rows.is_empty()) {
             self.leaf = None;
             let Some(branch) = self.branches.last_mut() else { break };
             let mut rest = branch.rows.clone();
             if let Some(index) = self.direction.take(&mut rest) {
-                let page = child(&branch.page, index)?;
+                let page = read(&branch.page, index)?;
                 branch.rows = rest;
                 self.enter(page);
             } else {

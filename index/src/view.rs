@@ -38,7 +38,7 @@ impl View {
         let Some(root) = &self.root else { return Ok(None) };
         let mut page = root.node::<Page>()?;
         while page.level > 0 {
-            page = child(&page, page.child_for(key)?)?;
+            page = child_in_passing(&page, page.child_for(key)?)?;
         }
         Ok(page.search(key)?.ok().map(|index| Entry { page, index }))
     }
@@ -86,9 +86,27 @@ impl View {
     }
 }
 
+/// A way to read a branch's child.
+pub(crate) type ReadChild = fn(&Page, usize) -> Result<Arc<Page>, Error>;
+
 pub(crate) fn child(parent: &Page, index: usize) -> Result<Arc<Page>, Error> {
+    checked_child(parent, index, Slot::node)
+}
+
+/// For a caller that does not expect to come back to a leaf. A branch is kept all the same: it
+/// holds the links to whatever is cached beneath it.
+pub(crate) fn child_in_passing(parent: &Page, index: usize) -> Result<Arc<Page>, Error> {
+    checked_child(parent, index, if parent.level == 1 { Slot::node_in_passing } else { Slot::node })
+}
+
+#[inline]
+fn checked_child(
+    parent: &Page,
+    index: usize,
+    read: fn(&Slot) -> Result<Arc<Page>, Error>,
+) -> Result<Arc<Page>, Error> {
     let slot = &parent.children[index];
-    let page = slot.node::<Page>()?;
+    let page = read(slot)?;
     if page.level + 1 != parent.level {
         return Err(mismatch(slot));
     }

@@ -143,6 +143,11 @@ impl Budget {
         })
     }
 
+    /// Whether what is cached now is likely to displace something.
+    pub(crate) fn is_short(&self) -> bool {
+        self.0.used.get() > self.0.low_bytes
+    }
+
     /// Drops caches if memory is short, without waiting, and says whether one more may be kept.
     pub(crate) fn has_room_to_cache(&self) -> bool {
         if self.0.used.get() > self.0.high_bytes

@@ -8,6 +8,7 @@
 //! - Locks are taken from parent to child. Nothing that spills holds two at once.
 
 use std::any::Any;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use crate::buffer::Buffer;
@@ -72,6 +73,8 @@ pub(crate) struct State {
     pub death: Option<Version>,
     pub address: Option<Address>,
     pub body: Body,
+    /// The [`Space::load_tick`] at which it was last loaded and perhaps not kept.
+    pub passed_at: Option<NonZeroU32>,
     /// Whether it was used since the clock last passed.
     pub referenced: bool,
     /// Whether the clock has an entry for it.
@@ -92,6 +95,14 @@ pub(crate) const LINK_BYTES: u64 = size_of::<Chunk>() as u64 + 40;
 /// The heap around a leaf's bytes or a node's fields.
 pub(crate) const BODY_BYTES: u64 = 48;
 
+/// When memory is short, a node read in passing is kept if it was also among this many last loads.
+const RECENT_LOADS: u32 = 256;
+
+/// One in this many of the others is kept, so that the cache follows any working set.
+const LOADS_PER_SAMPLE: u32 = 16;
+
+const TYPE: &str = "a slot holds the type that it was made for";
+
 impl Slot {
     pub(crate) fn new(
         space: &Space,
@@ -106,6 +117,7 @@ impl Slot {
             death: None,
             address,
             body,
+            passed_at: None,
             referenced: true,
             queued: false,
             sealed: false,
@@ -202,17 +214,47 @@ impl Slot {
     /// If the slot was not made for an `N`.
     #[inline]
     pub fn node<N: Node>(&self) -> Result<Arc<N>, Error> {
-        let node: Arc<dyn Any + Send + Sync> = self.any_node(Cache::Keep)?;
-        Ok(node.downcast().expect("a slot holds the type that it was made for"))
+        self.any_node(Cache::Keep).map(downcast)
+    }
+
+    /// Reads a node that may well not be read again soon.
+    ///
+    /// Once memory is short, it is kept only on a second load in quick succession, or as one of a
+    /// sample. Scans and scattered reads then neither flush the cache nor pay for evictions.
+    ///
+    /// # Errors
+    /// As [`node`](Self::node).
+    ///
+    /// # Panics
+    /// As [`node`](Self::node).
+    #[inline]
+    pub fn node_in_passing<N: Node>(&self) -> Result<Arc<N>, Error> {
+        let node = self.any_node_with(|state| {
+            let tick = self.space().load_tick();
+            let before = std::mem::replace(&mut state.passed_at, NonZeroU32::new(tick));
+            let keep = !self.space().budget().is_short()
+                || before.is_some_and(|before| tick.wrapping_sub(before.get()) <= RECENT_LOADS)
+                || tick.is_multiple_of(LOADS_PER_SAMPLE);
+            if keep { Cache::Keep } else { Cache::Skip }
+        });
+        node.map(downcast)
     }
 
     pub(crate) fn any_node(&self, cache: Cache) -> Result<Arc<dyn Node>, Error> {
-        let address = {
+        self.any_node_with(|_| cache)
+    }
+
+    /// `on_miss` decides whether a node that has to be loaded is kept.
+    fn any_node_with(
+        &self,
+        on_miss: impl FnOnce(&mut State) -> Cache,
+    ) -> Result<Arc<dyn Node>, Error> {
+        let (address, cache) = {
             let mut state = self.0.state.lock();
             state.referenced = true;
             match &state.body {
                 Body::Node { node, .. } => return Ok(node.clone()),
-                _ => state.stored_at(),
+                _ => (state.stored_at(), on_miss(&mut state)),
             }
         };
         // No lock is held across the read, so a slow reader never holds up the writer.
@@ -236,20 +278,23 @@ impl Slot {
         &mut self,
         change: impl FnOnce(&mut N) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        const TYPE: &str = "a slot holds the type that it was made for";
         let space = &self.0.space;
         let mut guard = self.0.state.lock();
-        if let Body::Absent = guard.body {
-            let body = Body::node(space.budget(), self.load(guard.stored_at())?);
-            self.install(&mut guard, body);
-        }
+        let mut loaded = match guard.body {
+            Body::Absent => Some(self.load(guard.stored_at())?),
+            _ => None,
+        };
         let state = &mut *guard;
-        state.referenced = true;
         let shared = space.is_shared(state.birth);
-        let Body::Node { node, charged_bytes } = &mut state.body else { panic!("{TYPE}") };
+        let is_alone = !shared && Arc::strong_count(&self.0) == 1;
+        // When memory is short, what was loaded serves as the copy and the original stays out.
+        if let Some(node) = loaded.take_if(|_| is_alone || !space.budget().is_short()) {
+            self.install(state, Body::node(space.budget(), node));
+        }
+        state.referenced = true;
 
-        if !shared
-            && Arc::strong_count(&self.0) == 1
+        if is_alone
+            && let Body::Node { node, charged_bytes } = &mut state.body
             && let Some(node) = Arc::get_mut(node)
         {
             if let Some(address) = state.address.take() {
@@ -263,7 +308,13 @@ impl Slot {
             return result;
         }
 
-        let mut copy: N = (&**node as &dyn Any).downcast_ref::<N>().expect(TYPE).clone();
+        let mut copy: N = match (loaded, &state.body) {
+            (Some(node), _) => Arc::unwrap_or_clone(downcast(node)),
+            (None, Body::Node { node, .. }) => {
+                (&**node as &dyn Any).downcast_ref::<N>().expect(TYPE).clone()
+            }
+            (None, _) => panic!("{TYPE}"),
+        };
         if let Some(address) = state.address {
             space.count_renewal(address);
         }
@@ -418,6 +469,11 @@ impl Drop for Chunk {
         std::mem::replace(&mut state.body, Body::Absent).discard(budget);
         budget.0.used.sub(LINK_BYTES);
     }
+}
+
+#[inline]
+fn downcast<N: Node>(node: Arc<dyn Node>) -> Arc<N> {
+    (node as Arc<dyn Any + Send + Sync>).downcast().expect(TYPE)
 }
 
 fn node_bytes(node: &dyn Node) -> u32 {

@@ -419,6 +419,11 @@ impl Space {
         Ok(bytes)
     }
 
+    /// A clock that ticks with each load of a node, and wraps.
+    pub(crate) fn load_tick(&self) -> u32 {
+        self.0.nodes_loaded.get() as u32
+    }
+
     pub(crate) fn backing(&self) -> &dyn Backing {
         &*self.0.backing
     }

@@ -155,3 +155,20 @@ fn removing_every_row_leaves_no_page() {
     assert!(index.view().root().is_none());
     rig.assert_empty();
 }
+
+#[test]
+fn a_full_cache_outlasts_a_scan_and_still_admits_what_is_read_again() {
+    let rig = Rig::new(MIB);
+    let index = rig.cold(rig.filled(Shape::default(), ROWS));
+    let loads = |leaves: std::ops::Range<u32>| {
+        let read = |leaf| drop(get(index.view(), &key(leaf * 128)));
+        rig.measure(|| leaves.for_each(read)).1.nodes_loaded
+    };
+    loads(0..300);
+    scanned(index.view(), Bound::Included(&key(600 * 128)), Direction::Forward);
+    assert!(loads(50..100) <= 2, "the scan displaced little");
+    assert!(loads(400..420) >= 20);
+    loads(400..420);
+    assert_eq!(loads(400..420), 0);
+    rig.assert_within_budget();
+}
