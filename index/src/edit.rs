@@ -62,7 +62,8 @@ impl Editor<'_> {
                 let mut page = Page::new(level + 1);
                 page.insert(0, (&[], None), (&[], None));
                 page.insert(1, (&separator.inline, separator.tree), (&[], None));
-                page.children = vec![slot.clone(), right];
+                page.children.push(slot.clone());
+                page.children.push(right);
                 *slot = self.space.node(page);
             }
             (_, Outcome::Shrunk(Size { rows: 0, .. })) => {
@@ -195,8 +196,8 @@ impl Editor<'_> {
             return false;
         }
         let mut children = std::mem::take(&mut page.children);
-        let [first, second] = children.get_disjoint_mut([left, left + 1]).expect("checked above");
-        let merged = first.edit(|first: &mut Page| {
+        let mut second = children.remove(left + 1);
+        let merged = children[left].edit(|first: &mut Page| {
             let mut second = second.dissolve::<Page>()?;
             let separator = page.take_key(left + 1);
             let unused = if second.level > 0 { second.swap_key(0, separator) } else { separator };
@@ -204,8 +205,8 @@ impl Editor<'_> {
             second.move_to(0, first);
             Ok(())
         });
-        if merged.is_ok() {
-            children.remove(left + 1);
+        if merged.is_err() {
+            children.insert(left + 1, second);
         }
         page.children = children;
         merged.is_ok()

@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod batch;
+mod children;
 mod edit;
 mod index;
 mod page;

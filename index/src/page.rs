@@ -15,6 +15,7 @@ use sessile_ownership::{Error, MAX_CHUNK_BYTES, Node, Slot, Space};
 use sessile_text_roots::{Pieces, Reader, Tree};
 
 use crate::Shape;
+use crate::children::Children;
 
 /// The most rows in a page.
 pub const MAX_PAGE_ROWS: usize = 128;
@@ -48,13 +49,15 @@ pub(crate) struct Page {
     inline_bytes: usize,
     /// With empty ones where rows have let go.
     trees: Vec<Tree>,
-    pub children: Vec<Slot>,
+    pub children: Children,
     /// One past the row that was inserted last. Tells a run of appends from scattered inserts.
     pub next_in_run: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Row {
+    /// The key's [`head`], so that a search seldom has to read `data`.
+    head: u32,
     at: u32,
     key_len: u16,
     value_len: u16,
@@ -126,6 +129,15 @@ fn compare_tree(tree: &Tree, mut other: &[u8]) -> Result<Ordering, Error> {
     Ok(0.cmp(&other.len()))
 }
 
+/// The first four bytes of a key, padded with zeros. Keys whose heads differ are in their order.
+#[inline]
+fn head(key: &[u8]) -> u32 {
+    u32::from_be_bytes(match key.first_chunk() {
+        Some(&bytes) => bytes,
+        None => std::array::from_fn(|at| key.get(at).copied().unwrap_or(0)),
+    })
+}
+
 /// Most keys differ in their first eight bytes, which compare as one integer.
 #[inline]
 fn compare_bytes(left: &[u8], right: &[u8]) -> Ordering {
@@ -177,18 +189,41 @@ impl Page {
             Cell { inline, tree: None } => Ok(compare_bytes(inline, key)),
             long => long.compare(key),
         };
-        let (mut low, mut high) = (0, self.len());
-        // A run of appends is settled by one comparison.
-        let mut probe = if self.next_in_run == high { high.wrapping_sub(1) } else { high / 2 };
+        let head = head(key);
+        // A run of appends is settled by one comparison. A batch notes its run one row late.
+        if self.next_in_run + 1 >= self.len()
+            && self.rows.last().is_some_and(|last| last.head <= head)
+            && compare(self.len() - 1)?.is_lt()
+        {
+            return Ok(Err(self.len()));
+        }
+        let Range { start: mut low, end: mut high } = self.rows_with(head);
         while low < high {
+            let probe = low.midpoint(high);
             match compare(probe)? {
                 Ordering::Less => low = probe + 1,
                 Ordering::Greater => high = probe,
                 Ordering::Equal => return Ok(Ok(probe)),
             }
-            probe = low.midpoint(high);
         }
         Ok(Err(low))
+    }
+
+    /// The rows whose keys have `head`, or where they would go.
+    #[inline]
+    fn rows_with(&self, head: u32) -> Range<usize> {
+        // Unlike the probes of a binary search, these loads do not wait for each other.
+        const GROUP_ROWS: usize = 8;
+        let is_below = |row: &&Row| row.head < head;
+        let groups = self.rows.as_chunks::<GROUP_ROWS>().0.iter();
+        let group = GROUP_ROWS * groups.map(|[.., last]| last).filter(is_below).count();
+        let start = group + self.rows[group..].iter().take(GROUP_ROWS).filter(is_below).count();
+        match &self.rows[start..] {
+            rest @ [first, ..] if first.head == head => {
+                start..start + rest.partition_point(|row| row.head == head)
+            }
+            _ => start..start,
+        }
     }
 
     /// The child of a branch that covers `key`.
@@ -206,6 +241,7 @@ impl Page {
         let len = key.0.len() + value.0.len();
         self.reserve(len);
         let row = Row {
+            head: head(key.0),
             at: self.data.len() as u32,
             key_len: key.0.len() as u16,
             value_len: value.0.len() as u16,
@@ -278,7 +314,7 @@ impl Page {
             other.insert(other.len(), (key, key_tree), (value, value_tree));
         }
         self.rows.truncate(index);
-        other.children.extend(self.children.drain(index.min(self.children.len())..));
+        self.children.move_to(index, &mut other.children);
     }
 
     /// Makes room for `more` bytes, closing the gaps if they are worth it.
@@ -294,6 +330,22 @@ impl Page {
             data.extend_from_slice(&self.data[span]);
         }
         self.data = data;
+    }
+
+    /// Reads the tree that follows, if the stored length `field` says that one does.
+    fn decode_tree(
+        &mut self,
+        field: u16,
+        input: &mut Decoder<'_>,
+        space: &Space,
+    ) -> Result<u16, Malformed> {
+        if field & 1 == 0 {
+            return Ok(0);
+        }
+        let tree = Tree::decode(input, space)?;
+        ensure(!tree.is_empty())?;
+        self.trees.push(tree);
+        Ok(self.trees.len() as u16)
     }
 
     fn keep(&mut self, tree: Option<Tree>) -> u16 {
@@ -345,7 +397,6 @@ impl Node for Page {
         ensure(level <= MAX_LEVEL && (level == 0 || count > 0))?;
         let mut page = Self::new(level);
         page.rows.reserve_exact(count);
-        page.children.reserve_exact(if level > 0 { count } else { 0 });
         for _ in 0..count {
             let (key, value): (u16, u16) = (input.int()?, input.int()?);
             let at = (bytes.len() - input.0.len()) as u32;
@@ -353,20 +404,21 @@ impl Node for Page {
             ensure(usize::from(key_len) <= Shape::LARGEST.inline_key_bytes())?;
             ensure(usize::from(value_len) <= Shape::LARGEST.inline_value_bytes())?;
             ensure(level == 0 || (value == 0 && (key == 0) == page.rows.is_empty()))?;
-            page.inline_bytes += input.take(usize::from(key_len) + usize::from(value_len))?.len();
-            let mut tree = |field: u16| {
-                if field & 1 == 0 {
-                    return Ok(0);
+            let inline = input.take(usize::from(key_len) + usize::from(value_len))?;
+            page.inline_bytes += inline.len();
+            let head = head(&inline[..key_len.into()]);
+            let mut row = Row { head, at, key_len, value_len, key_tree: 0, value_tree: 0 };
+            if (key | value) & 1 == 1 || level > 0 {
+                // Lending a copy lets `input` stay in registers for the rows without links.
+                let links = &mut input.clone();
+                row.key_tree = page.decode_tree(key, links, space)?;
+                row.value_tree = page.decode_tree(value, links, space)?;
+                if level > 0 {
+                    page.children.push(Slot::decode_node::<Self>(links, space)?);
                 }
-                page.trees.push(Tree::decode(input, space)?);
-                ensure(page.trees.last().is_some_and(|tree| !tree.is_empty()))?;
-                Ok(page.trees.len() as u16)
-            };
-            let (key_tree, value_tree) = (tree(key)?, tree(value)?);
-            page.rows.push(Row { at, key_len, value_len, key_tree, value_tree });
-            if level > 0 {
-                page.children.push(Slot::decode_node::<Self>(input, space)?);
+                input.0 = links.0;
             }
+            page.rows.push(row);
         }
         ensure(input.is_empty() && page.inline_bytes <= 2 * Shape::LARGEST.page_bytes)?;
         page.data = bytes;
@@ -374,13 +426,13 @@ impl Node for Page {
     }
 
     fn children(&self, visit: &mut dyn FnMut(&Slot)) {
-        self.trees.iter().flat_map(Tree::slots).chain(&self.children).for_each(visit);
+        self.trees.iter().flat_map(Tree::slots).chain(self.children.iter()).for_each(visit);
     }
 
     fn heap_bytes(&self) -> usize {
         self.data.capacity()
             + self.rows.capacity() * size_of::<Row>()
             + self.trees.capacity() * size_of::<Tree>()
-            + self.children.capacity() * size_of::<Slot>()
+            + self.children.heap_bytes()
     }
 }
