@@ -16,4 +16,4 @@ pub use id::{InvalidId, MessageId, PartId, PartIndex, Revision};
 pub use message::{Role, Status};
 pub use part::{Attachment, ContentHash, NewPart, PartKind};
 pub use sessile_text_roots::{Wtf8, Wtf8Buf};
-pub use source::{Encoding, Hole, Skeleton};
+pub use source::{Blob, Encoding, Filler, Hole, Skeleton};

@@ -4,19 +4,31 @@
 //! outside the holes are always the record's.
 
 use bytes::{Bytes, BytesMut};
-use sessile_context::{Encoding, Hole, PartIndex, Skeleton, Wtf8Buf};
+use sessile_context::{Blob, Encoding, Filler, Hole, PartIndex, Skeleton, Wtf8Buf};
 
 use crate::base64;
-use crate::json::{Span, Spelling, Str, unescape_in_place};
+use crate::json::{Span, Spelling, Str, is_ascii_spelling, unescape_in_place};
 
 /// Shorter content costs less to keep twice than a hole does.
 const MIN_HOLE_BYTES: usize = 32;
 
+/// Shorter base64 outside the parts is not worth an attachment's rows.
+const MIN_ATTACHMENT_CHARS: usize = 4 << 10;
+
 /// A record that is being carved. Values may be taken in any order, and must not overlap.
 pub(crate) struct Carver {
     record: BytesMut,
-    holes: Vec<(Span, PartIndex, Encoding)>,
+    holes: Vec<(Span, Taken, Encoding)>,
     min_hole_bytes: usize,
+}
+
+/// What left a hole.
+enum Taken {
+    Part(PartIndex),
+    /// Its bytes lie at the start of the hole.
+    Attachment {
+        len_bytes: usize,
+    },
 }
 
 /// Content that was taken.
@@ -53,7 +65,13 @@ impl Carver {
     /// A string's text.
     pub fn text(&mut self, string: Str, part: usize) -> Content {
         let Str { body, spelling } = string;
-        let has_hole = spelling != Spelling::Other && self.hole(body, part, Encoding::JsonString);
+        let has_hole = match spelling {
+            Spelling::Plain | Spelling::Canonical => self.hole(body, part, Encoding::JsonString),
+            Spelling::Other => {
+                is_ascii_spelling(body.of(&self.record))
+                    && self.hole(body, part, Encoding::AsciiJsonString)
+            }
+        };
         if spelling == Spelling::Plain {
             Content::At(body)
         } else if has_hole {
@@ -82,10 +100,44 @@ impl Carver {
         base64::decode_loosely(string.text(&self.record).into_owned()).map(Content::Copied)
     }
 
+    /// Takes the long base64 strings that no part took. It must come after all parts.
+    pub fn attachments(&mut self) {
+        // Without holes, a part's content cannot be told from the rest.
+        if self.record.len() < MIN_ATTACHMENT_CHARS.max(self.min_hole_bytes) {
+            return;
+        }
+        self.holes.sort_unstable_by_key(|(span, ..)| span.start);
+        let mut start = 0;
+        for n in 0..self.holes.len() {
+            let (hole, ..) = self.holes[n];
+            self.attachments_in(Span { start, end: hole.start });
+            start = hole.end;
+        }
+        self.attachments_in(Span { start, end: self.record.len() });
+    }
+
+    fn attachments_in(&mut self, mut rest: Span) {
+        // A string that is long enough covers a probe, so most bytes are never looked at.
+        while rest.len() > MIN_ATTACHMENT_CHARS {
+            let (before, after) = rest.of(&self.record).split_at(MIN_ATTACHMENT_CHARS);
+            let Some(close) = memchr::memchr(b'"', after) else { return };
+            let end = rest.start + before.len() + close;
+            let start = memchr::memrchr(b'"', before).map_or(end, |open| rest.start + open + 1);
+            if end - start >= MIN_ATTACHMENT_CHARS
+                && !is_signature(&self.record[..start])
+                && let Some(len_bytes) = base64::decode_in_place(&mut self.record[start..end])
+            {
+                let taken = Taken::Attachment { len_bytes };
+                self.holes.push((Span { start, end }, taken, Encoding::Base64));
+            }
+            rest.start = end;
+        }
+    }
+
     fn hole(&mut self, span: Span, part: usize, encoding: Encoding) -> bool {
         let is_worthwhile = span.len() >= self.min_hole_bytes;
         if is_worthwhile {
-            self.holes.push((span, PartIndex(part as u32), encoding));
+            self.holes.push((span, Taken::Part(PartIndex(part as u32)), encoding));
         }
         is_worthwhile
     }
@@ -96,10 +148,17 @@ impl Carver {
         let mut bytes = Vec::with_capacity(self.holes.len() + 1);
         let mut holes = Vec::with_capacity(self.holes.len());
         let (mut at, mut offset_bytes) = (0, 0);
-        for (span, part, encoding) in self.holes {
+        for (span, taken, encoding) in self.holes {
             bytes.push(record.slice(at..span.start));
             offset_bytes += (span.start - at) as u64;
-            holes.push(Hole { offset_bytes, part, encoding });
+            let filler = match taken {
+                Taken::Part(part) => Filler::Part(part),
+                Taken::Attachment { len_bytes } => {
+                    let bytes = record.slice(span.start..span.start + len_bytes);
+                    Filler::Attachment(Box::new(Blob::new(bytes)))
+                }
+            };
+            holes.push(Hole { offset_bytes, filler, encoding });
             at = span.end;
         }
         bytes.push(record.slice(at..));
@@ -118,6 +177,13 @@ impl Carved {
     pub fn text(&self, content: Content) -> Wtf8Buf {
         checked_text(self.bytes(content))
     }
+}
+
+/// Whether the string that `before` opens is under a key such as `thinkingSignature`. Those are
+/// often long base64, but they are no files and they do not repeat.
+fn is_signature(before: &[u8]) -> bool {
+    let key = before.strip_suffix(b"\"").and_then(|rest| rest.trim_ascii_end().strip_suffix(b":"));
+    key.is_some_and(|key| key.trim_ascii_end().ends_with(b"ignature\""))
 }
 
 /// A copy of the text of a string in a record that is UTF-8.

@@ -3,24 +3,25 @@
 use std::io::{self, Read, Write};
 
 use base64::write::EncoderWriter;
-use sessile_context::{Encoding, PartIndex, Skeleton};
+use sessile_context::{Encoding, Filler, Skeleton};
 
 use crate::base64::STANDARD;
+use crate::json::write_ascii_string_body;
 use crate::write_json_string_body;
 
 const STEP_BYTES: usize = 8 << 10;
 
 /// Writes the record that `skeleton` was made from, without a line ending.
 ///
-/// `content_of_part` opens the content of one of the message's parts; a `&[u8]` will do. The
+/// `content_of` opens what fills a hole; a `&[u8]` will do. The
 /// content is streamed, so memory does not grow with it.
 ///
 /// # Errors
 /// Those of the content and of `out`, and [`io::ErrorKind::InvalidData`] if the holes are out of
 /// order or past the skeleton's end.
-pub fn rebuild<R: Read>(
-    skeleton: &Skeleton,
-    mut content_of_part: impl FnMut(PartIndex) -> io::Result<R>,
+pub fn rebuild<'a, A, R: Read>(
+    skeleton: &'a Skeleton<A>,
+    mut content_of: impl FnMut(&'a Filler<A>) -> io::Result<R>,
     mut out: impl Write,
 ) -> io::Result<()> {
     let misplaced = || io::Error::new(io::ErrorKind::InvalidData, "a hole is out of place");
@@ -38,7 +39,7 @@ pub fn rebuild<R: Read>(
         out.write_all(head)?;
         piece = tail;
         offset_bytes = hole.offset_bytes;
-        fill(content_of_part(hole.part)?, hole.encoding, &mut out)?;
+        fill(content_of(&hole.filler)?, hole.encoding, &mut out)?;
     }
     out.write_all(piece)?;
     pieces.try_for_each(|piece| out.write_all(piece))
@@ -52,16 +53,24 @@ fn fill(mut content: impl Read, encoding: Encoding, out: &mut impl Write) -> io:
             io::copy(&mut content, &mut encoder)?;
             encoder.finish().map(drop)
         }
-        Encoding::JsonString => {
-            let mut text = Vec::with_capacity(STEP_BYTES + 2);
-            while content.by_ref().take(STEP_BYTES as u64).read_to_end(&mut text)? > 0 {
-                // A surrogate must be escaped in one piece.
-                let held = text.iter().rev().take(2).position(|&byte| byte == 0xED);
-                let whole = text.len() - held.map_or(0, |from_end| from_end + 1);
-                write_json_string_body(out, &text[..whole])?;
-                text.drain(..whole);
-            }
-            write_json_string_body(out, &text)
+        Encoding::JsonString => by_characters(content, |text| write_json_string_body(out, text)),
+        Encoding::AsciiJsonString => {
+            by_characters(content, |text| write_ascii_string_body(out, text))
         }
     }
+}
+
+/// Gives `write` the text in steps that end between characters, as an escape needs all of one.
+fn by_characters(
+    mut content: impl Read,
+    mut write: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut text = Vec::with_capacity(STEP_BYTES + 3);
+    while content.by_ref().take(STEP_BYTES as u64).read_to_end(&mut text)? > 0 {
+        let held = text.iter().rev().take(3).position(|&byte| byte >= 0xC0);
+        let whole = text.len() - held.map_or(0, |from_end| from_end + 1);
+        write(&text[..whole])?;
+        text.drain(..whole);
+    }
+    write(&text)
 }

@@ -4,7 +4,9 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use sessile_context::{MessageId, PartId, PartKind, Revision, Role, Status, Wtf8, Wtf8Buf};
+use sessile_context::{
+    ContentHash, Filler, MessageId, PartId, PartKind, Revision, Role, Status, Wtf8, Wtf8Buf,
+};
 use sessile_index::{Direction, MAX_PAGE_ROWS};
 use sessile_ownership::sync::Mutex;
 use sessile_ownership::{self as ownership, Frozen};
@@ -163,9 +165,7 @@ impl Cut {
     /// # Errors
     /// [`Error::NoPart`].
     pub fn reader(&self, id: PartId) -> Result<Reader<impl Pieces + '_>, Error> {
-        let content = self.with_tables(|tables| {
-            Ok(tables.content(id, &tables.part(id)?.ok_or(Error::NoPart(id))?.kind)?)
-        })?;
+        let content = self.with_tables(|tables| part_content(tables, id))?;
         Ok(Reader::new(Leased { cut: self, content }))
     }
 
@@ -180,7 +180,13 @@ impl Cut {
             Ok(Some(decode_source(entry.value().to_vec()?.into()).map_err(|_| tables.damage())?))
         })?;
         let Some(skeleton) = skeleton else { return Ok(false) };
-        let content = |index| self.reader(PartId { message: id, index }).map_err(io::Error::other);
+        let content = |filler: &Filler<ContentHash>| {
+            let content = self.with_tables(|tables| match filler {
+                Filler::Part(index) => part_content(tables, PartId { message: id, index: *index }),
+                Filler::Attachment(hash) => Ok(tables.known_attachment(hash)?),
+            });
+            Ok(Reader::new(Leased { cut: self, content: content.map_err(io::Error::other)? }))
+        };
         sessile_formats::rebuild(&skeleton, content, out).map_err(|error| {
             (error.downcast::<Error>())
                 .or_else(|error| error.downcast::<ownership::Error>().map(Error::from))
@@ -241,6 +247,10 @@ impl Cut {
     ) -> Result<R, Error> {
         self.frozen.read(|state| read(state.tables(&self.ends)))
     }
+}
+
+fn part_content(tables: Tables<'_>, id: PartId) -> Result<Content, Error> {
+    Ok(tables.content(id, &tables.part(id)?.ok_or(Error::NoPart(id))?.kind)?)
 }
 
 fn text_len(content: &Content) -> Len {

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use sessile_context::{
-    Attachment, ContentHash, Encoding, Hole, MessageId, PartIndex, PartKind, Revision, Role,
-    Skeleton, Status, Wtf8, Wtf8Buf,
+    Attachment, ContentHash, Encoding, Filler, Hole, MessageId, PartIndex, PartKind, Revision,
+    Role, Skeleton, Status, Wtf8, Wtf8Buf,
 };
 use sessile_ownership::codec::{Decoder, Encoder, Malformed, ensure};
 use smallvec::SmallVec;
@@ -15,9 +15,13 @@ const ROLES: [Role; 6] =
     [Role::System, Role::User, Role::Assistant, Role::Tool, Role::Summary, Role::Meta];
 const STATUSES: [Status; 4] =
     [Status::Streaming, Status::Pending, Status::Appended, Status::Failed];
-const ENCODINGS: [Encoding; 3] = [Encoding::Verbatim, Encoding::JsonString, Encoding::Base64];
+const ENCODINGS: [Encoding; 4] =
+    [Encoding::Verbatim, Encoding::JsonString, Encoding::Base64, Encoding::AsciiJsonString];
 
 const NESTED: u8 = 0x80;
+
+/// Marks the encoding of a hole that names no part. An attachment's hash follows it.
+const BY_HASH: u8 = 0x80;
 
 #[derive(Clone)]
 pub(crate) struct MessageRow {
@@ -27,7 +31,7 @@ pub(crate) struct MessageRow {
     pub parent: Option<MessageId>,
     pub revision: Revision,
     pub parts: u32,
-    /// How many of the parts are attachments.
+    /// How many of the parts are attachments, plus the source's other attachments.
     pub attachments: u32,
     /// Empty if the source gave none.
     pub source_id: SmallVec<[u8; 16]>,
@@ -129,18 +133,38 @@ pub(crate) fn encode_holes(holes: &[Hole], out: &mut Vec<u8>) {
     out.int(holes.len() as u64);
     for hole in holes {
         out.int(hole.offset_bytes);
-        out.int(hole.part.0);
-        out.push(code(&ENCODINGS, hole.encoding));
+        let encoding = code(&ENCODINGS, hole.encoding);
+        match &hole.filler {
+            Filler::Part(part) => {
+                out.int(part.0);
+                out.push(encoding);
+            }
+            Filler::Attachment(blob) => {
+                out.int(0_u32);
+                out.push(encoding | BY_HASH);
+                out.extend(blob.hash().0);
+            }
+        }
     }
 }
 
-pub(crate) fn decode_source(row: Bytes) -> Result<Skeleton, Malformed> {
-    let input = &mut Decoder(&row);
+pub(crate) fn decode_holes(input: &mut Decoder<'_>) -> Result<Vec<Hole<ContentHash>>, Malformed> {
     let mut holes = Vec::new();
     for _ in 0..input.count(usize::MAX)? {
         let (offset_bytes, part) = (input.int()?, PartIndex(input.int()?));
-        holes.push(Hole { offset_bytes, part, encoding: lookup(&ENCODINGS, input.byte()?)? });
+        let code = input.byte()?;
+        let filler = match code & BY_HASH {
+            0 => Filler::Part(part),
+            _ => Filler::Attachment(Box::new(ContentHash(input.array()?))),
+        };
+        holes.push(Hole { offset_bytes, filler, encoding: lookup(&ENCODINGS, code & !BY_HASH)? });
     }
+    Ok(holes)
+}
+
+pub(crate) fn decode_source(row: Bytes) -> Result<Skeleton<ContentHash>, Malformed> {
+    let input = &mut Decoder(&row);
+    let holes = decode_holes(input)?;
     ensure(holes.iter().all(|hole| hole.offset_bytes <= input.0.len() as u64))?;
     Ok(Skeleton { bytes: vec![row.slice_ref(input.0)], holes })
 }

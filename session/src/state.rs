@@ -2,16 +2,16 @@
 
 use std::ops::Bound;
 
-use sessile_context::{MessageId, PartId, PartKind};
+use sessile_context::{ContentHash, MessageId, PartId, PartKind, Skeleton};
 use sessile_index::{Cell, Direction, Entry, Scan, View};
 use sessile_ownership::Error;
 use sessile_ownership::codec::{Decoder, Malformed};
-use sessile_text_roots::{End, Tree};
+use sessile_text_roots::{End, Reader, Tree};
 use smallvec::SmallVec;
 
 use crate::header::Header;
 use crate::key::{Key, Table};
-use crate::row::{MessageRow, PartRow};
+use crate::row::{MessageRow, PartRow, decode_holes};
 
 /// How many texts take deltas outside the index. A cut copies their links, so they are few.
 pub(crate) const HOT_TEXTS: usize = 4;
@@ -86,6 +86,31 @@ impl<'a> Tables<'a> {
             Some(((_, tree), end)) => Ok(Content::Hot(tree.with_end(*end))),
             None => Ok(self.view.get(key)?.map_or(Content::Empty, Content::Row)),
         }
+    }
+
+    /// An attachment that a source's hole says is there.
+    pub fn known_attachment(self, hash: &ContentHash) -> Result<Content, Error> {
+        self.view.get(&Key::attachment(hash))?.map(Content::Row).ok_or_else(|| self.damage())
+    }
+
+    /// The attachments of a message's source that are no parts. Reads only as far as the holes go.
+    pub fn source_attachments(
+        self,
+        id: MessageId,
+        row: &MessageRow,
+    ) -> Result<Vec<ContentHash>, Error> {
+        if row.attachments == 0 {
+            return Ok(Vec::new());
+        }
+        let source = self.content_at(&Key::source(id))?;
+        let (mut reader, mut head) = (Reader::new(source.cell()), Vec::new());
+        while let Some(piece) = reader.next_piece()? {
+            head.extend_from_slice(&piece);
+            if let Ok(holes) = decode_holes(&mut Decoder(&head)) {
+                return Ok(Skeleton { bytes: Vec::new(), holes }.attachments().copied().collect());
+            }
+        }
+        if head.is_empty() { Ok(Vec::new()) } else { Err(self.damage()) }
     }
 
     /// Whether any key starts with `prefix`.

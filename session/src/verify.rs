@@ -93,6 +93,10 @@ impl<F: FnMut(Finding)> Check<F> {
         }
         let source = tables.content_at(&Key::source(id))?;
         self.text(tables, source.cell(), &Key::source_navigation(id))?;
+        for hash in tables.source_attachments(id, &row)? {
+            tables.number(&Key::attachment_count(&hash))?.ok_or_else(|| tables.damage())?;
+            self.read(tables.known_attachment(&hash)?.cell())?;
+        }
         for part in (0..row.parts).map(|index| id.part(index)) {
             let PartRow { kind, .. } = tables.known_part(part)?;
             let content = tables.content(part, &kind)?;

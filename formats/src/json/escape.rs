@@ -30,6 +30,27 @@ pub fn write_json_string_body(out: &mut impl Write, wtf8_bytes: &[u8]) -> io::Re
     Ok(())
 }
 
+/// Writes whole characters of WTF-8 as Python's `json.dumps` does, without the quotes.
+pub(crate) fn write_ascii_string_body(out: &mut impl Write, wtf8_bytes: &[u8]) -> io::Result<()> {
+    let mut body = Vec::with_capacity(2 * wtf8_bytes.len());
+    write_json_string_body(&mut body, wtf8_bytes)?;
+    // With lone surrogates escaped, the rest is UTF-8.
+    let body = str::from_utf8(&body).map_err(|e| io::Error::new(io::ErrorKind::InvalidData, e))?;
+    let mut ascii = Vec::with_capacity(body.len());
+    for character in body.chars() {
+        if character < '\x7F' {
+            ascii.push(character as u8);
+            continue;
+        }
+        for &mut unit in character.encode_utf16(&mut [0; 2]) {
+            let mut escape = [0; 6];
+            escape_unit(unit.into(), &mut escape);
+            ascii.extend(escape);
+        }
+    }
+    out.write_all(&ascii)
+}
+
 /// Escapes the start of `rest` into `buffer`, and returns how much that holds.
 fn fill(rest: &mut &[u8], buffer: &mut [u8; BUFFER_BYTES]) -> usize {
     let mut len = 0;

@@ -108,6 +108,27 @@ fn is_canonical(rest: &[u8]) -> Option<bool> {
     }
 }
 
+/// Whether Python's `json.dumps` spells the text of a checked string as `body`.
+pub(crate) fn is_ascii_spelling(body: &[u8]) -> bool {
+    if body.iter().fold(0, |highest, &byte| byte.max(highest)) >= 0x7F {
+        return false;
+    }
+    let mut rest = body;
+    while let Some(at) = memchr::memchr(b'\\', rest) {
+        let escape = &rest[at..];
+        let is_written = match unit_escape(escape) {
+            Some(0x08..=0x0A | 0x0C | 0x0D | 0x20..0x7F) => false,
+            Some(_) => !escape[2..6].iter().any(u8::is_ascii_uppercase),
+            None => escape[1] != b'/',
+        };
+        if !is_written {
+            return false;
+        }
+        rest = &escape[2..];
+    }
+    true
+}
+
 /// The unit of the `\uXXXX` that `rest` starts with.
 pub(super) fn unit_escape(rest: &[u8]) -> Option<u32> {
     let digits = rest.strip_prefix(b"\\u")?.first_chunk::<4>()?;

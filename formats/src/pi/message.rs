@@ -26,6 +26,7 @@ pub(super) fn decode(record: &Record, bytes: BytesMut, mut emit: impl FnMut(Step
     let carver = if takes_deltas { Carver::without_holes(bytes) } else { Carver::new(bytes) };
     let mut parts = Parts { carver, drafts: Vec::new(), problem };
     parts.speech(speech);
+    parts.carver.attachments();
 
     let (carved, skeleton) = parts.carver.finish();
     let finish = |(n, draft): (usize, Draft)| {

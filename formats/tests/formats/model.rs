@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use sessile_context::{
-    Event, MessageRef, NewMessage, NewPart, PartKind, Role, Status, Wtf8, Wtf8Buf,
+    Event, Filler, MessageRef, NewMessage, NewPart, PartKind, Role, Status, Wtf8, Wtf8Buf,
 };
 use sessile_formats::{Batches, Decoded, Decoder, Format, Item, Problem, parse, rebuild};
 
@@ -106,8 +106,13 @@ impl Session {
         let record = |message: &NewMessage| {
             let mut record = Vec::new();
             let skeleton = message.source.as_ref()?;
-            rebuild(skeleton, |n| Ok(&message.parts[n.0 as usize].content()[..]), &mut record)
-                .unwrap();
+            let content = |filler: &Filler| match filler {
+                Filler::Part(n) => {
+                    Ok(io::Cursor::new(message.parts[n.0 as usize].content().clone()))
+                }
+                Filler::Attachment(blob) => Ok(io::Cursor::new(blob.bytes().clone())),
+            };
+            rebuild(skeleton, content, &mut record).unwrap();
             Some(record)
         };
         self.messages.iter().filter_map(record).collect()

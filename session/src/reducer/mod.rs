@@ -130,7 +130,7 @@ impl<'a> Plan<'a> {
             parent,
             revision: Revision::default(),
             parts: part_count(&message.parts)?,
-            attachments: parts::attachment_count(&message.parts),
+            attachments: parts::attachment_count(&message.parts, message.source.as_ref()),
             source_id: SmallVec::from_slice(source_id),
         };
         // Rows go in in key order, which keeps the pages of a growing session full.
@@ -189,6 +189,7 @@ impl<'a> Plan<'a> {
         let count = part_count(parts)?;
         parts::check_nesting(id, parts)?;
         self.drop_parts(id, count, row)?;
+        self.forget_source_attachments(id, row)?;
         for (index, part) in (0..).zip(parts) {
             if index < row.parts {
                 self.replace_part(id.part(index), &self.tables.known_part(id.part(index))?, part)?;
@@ -196,7 +197,7 @@ impl<'a> Plan<'a> {
                 self.add_part(id.part(index), part)?;
             }
         }
-        (row.parts, row.attachments) = (count, parts::attachment_count(parts));
+        (row.parts, row.attachments) = (count, parts::attachment_count(parts, source));
         self.forget_source(id)?;
         self.survey_source(id, source, count)?;
         match source {
@@ -208,6 +209,7 @@ impl<'a> Plan<'a> {
 
     fn remove(&mut self, id: MessageId, row: &mut MessageRow) -> Result<Applied, Error> {
         self.drop_parts(id, 0, row)?;
+        self.forget_source_attachments(id, row)?;
         self.batch.delete_range(&Key::message_prefix(id), &Key::message_prefix(id).end());
         self.unlist(id, row, true);
         self.detach(id)?;

@@ -38,7 +38,7 @@ impl Plan<'_> {
             return Err(Rejected::Nesting(id).into());
         }
 
-        row.attachments += attachment_count(std::slice::from_ref(part));
+        row.attachments += attachment_count(std::slice::from_ref(part), None);
         match at(Some(index))? {
             Some(old) => {
                 row.attachments =
@@ -110,8 +110,14 @@ impl Plan<'_> {
     }
 
     pub(super) fn put_source(&mut self, id: MessageId, source: &Skeleton) -> Result<(), Error> {
+        let mut hole_bytes = 16 * source.holes.len() + 1;
+        for blob in source.attachments() {
+            let (change, bytes) = self.attachments.entry(blob.hash().0).or_default();
+            (*change, *bytes) = (*change + 1, Some(blob.bytes().clone()));
+            hole_bytes += size_of::<ContentHash>();
+        }
         let pieces = || source.bytes.iter().map(|piece| &piece[..]);
-        if is_short(pieces().map(<[u8]>::len).sum::<usize>() + 16 * source.holes.len() + 1) {
+        if is_short(pieces().map(<[u8]>::len).sum::<usize>() + hole_bytes) {
             self.batch.put_with(&Key::source(id), |out| {
                 encode_holes(&source.holes, out);
                 pieces().for_each(|piece| out.extend_from_slice(piece));
@@ -122,6 +128,18 @@ impl Plan<'_> {
         encode_holes(&source.holes, &mut holes);
         let text = Text::sealed(self.space, [&holes[..]].into_iter().chain(pieces()))?;
         self.batch.texts.push_back((Key::source(id), text));
+        Ok(())
+    }
+
+    /// For a source that is replaced or removed. Reads it only if the message has attachments.
+    pub(super) fn forget_source_attachments(
+        &mut self,
+        id: MessageId,
+        row: &MessageRow,
+    ) -> Result<(), Error> {
+        for hash in self.tables.source_attachments(id, row)? {
+            self.attachments.entry(hash.0).or_default().0 -= 1;
+        }
         Ok(())
     }
 
@@ -193,8 +211,9 @@ pub(super) fn check_nesting(id: MessageId, parts: &[NewPart]) -> Result<(), Reje
     Ok(())
 }
 
-pub(super) fn attachment_count(parts: &[NewPart]) -> u32 {
-    parts.iter().filter_map(|part| hash_of(part.kind())).count() as u32
+pub(super) fn attachment_count(parts: &[NewPart], source: Option<&Skeleton>) -> u32 {
+    let in_source = source.map_or(0, |source| source.attachments().count());
+    (parts.iter().filter_map(|part| hash_of(part.kind())).count() + in_source) as u32
 }
 
 /// Whether a nested part may follow such a part.

@@ -175,3 +175,45 @@ fn a_stream_that_ends_early_keeps_its_partial_message_as_failed() {
     assert_eq!(branch(&cut), ["half 🦪", "half 🦪"]);
     assert!(cut.branch().all(|message| message.unwrap().status == Status::Failed));
 }
+
+#[test]
+fn an_image_outside_the_content_is_stored_once() {
+    let f = Fixture::new();
+    let image = format!(r#"{{"type":"image","data": "{}"}}"#, prose(1, 400_000));
+    let result = format!(r#"{{"role":"toolResult","content":[{image}],"details":[{image}]}}"#);
+    let mut input = HEADER.to_owned();
+    for _ in 0..5 {
+        input +=
+            &format!("{{\"type\":\"compaction\",\"retainedTail\":[{image}],\"summary\":\"s\"}}\n");
+        input += &format!("{{\"type\":\"message\",\"message\":{result}}}\n");
+    }
+    import(&f.store, &input).unwrap();
+    assert!(folder_bytes(f.folder.path()) < 400_000);
+    let (cut, mut output) = (f.other().cut("i").unwrap(), Vec::new());
+    for message in cut.messages(Scope::All, Direction::Forward).with_meta() {
+        assert!(cut.write_source(message.unwrap().id, &mut output).unwrap());
+        output.push(b'\n');
+    }
+    assert!(output == input.as_bytes());
+    assert_eq!(cut.message(MessageId(2)).unwrap().unwrap().part_count, 1);
+    assert_eq!(cut.verify(drop).unwrap().findings, 0);
+}
+
+#[test]
+fn an_image_outside_the_content_goes_with_its_last_record() {
+    let f = Fixture::new();
+    let event = |kind: &str, seed| {
+        let (data, filler) = (prose(seed, 8000), prose(9, 100_000));
+        let message = format!(r#"{{"role":"user","details":{{"data":"{data}","x":"{filler}."}}}}"#);
+        format!("{{\"type\":\"message_{kind}\",\"message\":{message}}}\n")
+    };
+    let input = [event("start", 1), event("end", 2), event("start", 2), event("end", 2)].concat();
+    f.session.record(Input::detect(input.as_bytes()).unwrap(), |_| {}).unwrap();
+    let attachments = || f.session.report().unwrap().summary.attachments;
+    assert_eq!(attachments(), 1);
+    f.session.remove(MessageId(1)).unwrap();
+    assert_eq!(f.session.cut().unwrap().verify(drop).unwrap().findings, 0);
+    assert_eq!(attachments(), 1);
+    f.session.remove(MessageId(2)).unwrap();
+    assert_eq!(attachments(), 0);
+}

@@ -4,8 +4,8 @@ use std::io::read_to_string;
 
 use sessile::value::{JsonError, Kind, MAX_DEPTH, PageLimits, Value};
 use sessile::{
-    Cut, Encoding, Error, Event, Hole, MessageId, NewMessage, NewPart, PartId, PartIndex, Role,
-    Session, Skeleton, Status,
+    Cut, Encoding, Error, Event, Filler, Hole, MessageId, NewMessage, NewPart, PartId, PartIndex,
+    Role, Session, Skeleton, Status,
 };
 
 use crate::{Fixture, prose};
@@ -232,7 +232,8 @@ fn each_failure_has_its_own_error() {
     let deep = "[".repeat(MAX_DEPTH + 1);
     let parts = [r#"{"a":[true]}"#, r#"{"a":"#, "prose", &deep].map(call);
     let parts = parts.into_iter().chain([NewPart::tool_result("c", false)]);
-    let hole = Hole { offset_bytes: 1, part: PartIndex(0), encoding: Encoding::Verbatim };
+    let hole =
+        Hole { offset_bytes: 1, filler: Filler::Part(PartIndex(0)), encoding: Encoding::Verbatim };
     let source = Some(Skeleton { holes: vec![hole], ..record("[]") });
     let id = fixture.session.start(NewMessage { source, ..NewMessage::new(Role::Tool, parts) });
     let (id, sourceless) = (id.unwrap(), fixture.say("hello"));
