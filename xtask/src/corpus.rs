@@ -153,11 +153,11 @@ fn check_pi(product: &Product<'_>, file: &Path) -> anyhow::Result<()> {
 
 /// The path from the root to the last entry, or all records if they form no tree.
 fn branch(records: &[Value]) -> Vec<&Value> {
-    let entries = records.iter().filter(|record| record.get("parentId").is_some());
+    let mut entries = records.iter().filter(|record| record.get("parentId").is_some());
     let by_id: HashMap<_, _> = entries.clone().map(|entry| (text(&entry["id"]), entry)).collect();
     let parent = |entry: &&Value| by_id.get(text(&entry["parentId"])).copied();
     let mut path: Vec<_> =
-        std::iter::successors(entries.last(), parent).take(records.len()).collect();
+        std::iter::successors(entries.next_back(), parent).take(records.len()).collect();
     path.reverse();
     if path.is_empty() { records.iter().collect() } else { path }
 }

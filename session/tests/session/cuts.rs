@@ -45,7 +45,7 @@ fn a_held_read_does_not_block_the_writer_and_is_refused_after_release() {
 
 #[test]
 fn retirement_commits_waits_for_reads_and_still_allows_removal() {
-    let f = Fixture::new();
+    let f = Fixture::quiet();
     let part = f.say(&prose(1, 100_000)).part(0);
     f.session.checkpoint().unwrap();
     let last = f.say("last");
