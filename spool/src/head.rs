@@ -2,7 +2,12 @@
 //!
 //! Stored: 8 bytes of magic, the generation, the synced length, and a CRC-32 of all that. It is
 //! replaced by a rename, so any fault in it is damage.
+//!
+//! Replacing it at each commit would triple the syncs. So a commit leaves the same record as a
+//! *note*, in `<generation>.synced`, written in place and never synced. A note may be old, torn or
+//! missing, but a sound one is true, and exposes a journal that has been cut short.
 
+use std::io::IoSlice;
 use std::path::{Path, PathBuf};
 
 use sessile_ownership::StorageError;
@@ -35,7 +40,15 @@ impl Generation {
     }
 
     pub fn of_file(name: &str) -> Option<Self> {
-        name.strip_suffix(".journal")?.parse().ok().map(Self)
+        name.strip_suffix(".journal")
+            .or_else(|| name.strip_suffix(".synced"))?
+            .parse()
+            .ok()
+            .map(Self)
+    }
+
+    pub fn note_path(self, folder: &Path) -> PathBuf {
+        self.path(folder).with_extension("synced")
     }
 }
 
@@ -50,12 +63,36 @@ impl Head {
 
     /// Durable on return.
     pub fn write(self, disk: &Disk, folder: &Path) -> Result<(), StorageError> {
+        disk.replace(&folder.join("head"), &self.encode())?;
+        disk.sync_folder(folder)
+    }
+
+    /// A later note of a journal is never shorter, so it covers the one before.
+    pub fn write_note(self, disk: &Disk, folder: &Path) -> Result<(), StorageError> {
+        let path = self.generation.note_path(folder);
+        let file = disk
+            .open_if_present(&path, Open::Write)?
+            .map_or_else(|| disk.open(&path, Open::Create), Ok)?;
+        file.write_all_at(0, &mut [IoSlice::new(&self.encode())])
+            .map_err(StorageError::io("write", &path))
+    }
+
+    /// How much of the journal is known to be synced. Call it before reading the journal.
+    pub fn noted_bytes(self, disk: &Disk, folder: &Path) -> Result<u32, StorageError> {
+        let path = self.generation.note_path(folder);
+        let file = disk.open_if_present(&path, Open::Read)?;
+        let bytes = file.map(|file| file.read_up_to(MAX_HEAD_BYTES)).transpose();
+        let bytes = bytes.map_err(StorageError::io("read", &path))?.unwrap_or_default();
+        let note = Self::decode(&bytes).ok().filter(|note| note.generation == self.generation);
+        Ok(note.map_or(0, |note| note.synced_bytes).max(self.synced_bytes))
+    }
+
+    fn encode(self) -> Vec<u8> {
         let mut bytes = MAGIC.to_vec();
         bytes.int(self.generation.0);
         bytes.int(self.synced_bytes);
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        disk.replace(&folder.join("head"), &bytes)?;
-        disk.sync_folder(folder)
+        bytes
     }
 
     fn decode(bytes: &[u8]) -> Result<Self, Malformed> {

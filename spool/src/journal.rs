@@ -223,9 +223,11 @@ impl Journal {
             (tip.synced_bytes, tip.is_published, tip.is_reachable) =
                 (head.synced_bytes, true, true);
             if is_published {
-                // An empty record tells recovery how far damage cannot be a torn tail. The next
-                // record says the same, so failing to write this one loses nothing.
+                // An empty record and a note tell recovery how far damage cannot be a torn tail.
+                // Each is only a further witness, so failing to write it loses nothing.
                 _ = self.write(&mut tip, &mut Record::default(), Open::Write);
+                drop(tip);
+                _ = head.write_note(&self.spool.disk, self.spool.folder());
             }
         }
         Ok(())

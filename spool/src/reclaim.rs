@@ -50,6 +50,7 @@ impl Spool {
             }
             self.disk.remove_file(&path)?;
         }
+        self.disk.remove_file(&generation.note_path(self.folder()))?;
         self.with_table(|table| table.journals.remove(&generation));
         Ok(())
     }

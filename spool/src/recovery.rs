@@ -3,7 +3,7 @@
 //! It reads the head and at most two journals, and checks the chunks that their unsynced records
 //! name. All of these are bounded, so the time does not grow with what is stored.
 //!
-//! Invariant: a fault below the synced length that the head or any sound record states is damage.
+//! Invariant: a fault below the synced length that the head, its note or any sound record states is damage.
 //! Above it, the sound prefix is kept.
 //!
 //! Invariant: a record that was dropped for a missing chunk stays dropped. It is in the journal
@@ -75,8 +75,9 @@ impl Recovery {
             Scan { spool: &spool, live: Extents::default(), unsynced_bytes: 0, lost_in: None };
 
         let (first, rest) = journals.split_first_mut().expect("the head's journal is open");
+        let synced_bytes = head.noted_bytes(disk, folder)?;
         let bytes = first.read()?;
-        scan.journal(first, &bytes, head.synced_bytes)?;
+        scan.journal(first, &bytes, synced_bytes)?;
         let bad = |Malformed| StorageError::damaged(&first.path, 0, "bad checkpoint");
         let checkpoint = first.checkpoint(&bytes).map_err(bad)?;
         let table = match access {

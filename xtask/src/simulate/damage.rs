@@ -48,13 +48,7 @@ pub fn run(setup: Setup) -> Result<u64> {
             harms.extend((0..TRUNCATIONS_PER_FILE).map(truncate));
         }
         for harm in harms {
-            // Cutting an open journal short also cuts off the records that say how far it was synced.
-            let hides_itself = !is_closed
-                && matches!(harm, Harm::Truncate { .. })
-                && path.extension().is_some_and(|extension| extension == "journal");
-            let live = &world.live;
-            let allowed =
-                if hides_itself { &live.states } else { live.survivors(Crash::PowerLoss) };
+            let allowed = world.live.survivors(Crash::PowerLoss);
             let disk = snapshot.after_kill();
             harm.apply(&disk, &path, &bytes)?;
             let case = Case { setup, disk, path: &path, harm, allowed };
