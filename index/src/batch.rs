@@ -43,7 +43,19 @@ impl Index {
         batch.finish()
     }
 
-    fn fold(&mut self, mut rows: Sorted<'_>) -> Result<(), Error> {
+    /// Inserts rows whose keys rise, with one descent for each leaf that they touch.
+    ///
+    /// # Errors
+    /// As [`insert`](Self::insert). Some of the rows may be in the map.
+    ///
+    /// # Panics
+    /// If the keys do not rise.
+    pub fn insert_sorted(&mut self, rows: &[(&[u8], &[u8])]) -> Result<(), Error> {
+        assert!(rows.is_sorted_by(|a, b| a.0 < b.0), "the keys rise");
+        self.fold(Sorted::given(rows), rows.last().map(|row| row.0))
+    }
+
+    fn fold(&mut self, mut rows: Sorted<'_>, last_key: Option<&[u8]>) -> Result<(), Error> {
         let shape = self.shape;
         let is_inline = |(key, value): &(&[u8], &[u8])| {
             key.len() <= shape.inline_key_bytes() && value.len() <= shape.inline_value_bytes()
@@ -90,7 +102,7 @@ impl Index {
                 filled = fill(page, is_last, &mut inserted);
                 Ok(inserted)
             };
-            self.edit(&first, Change::Leaf(&mut change))?;
+            self.edit_up_to(&first, last_key, Change::Leaf(&mut change))?;
             filled?;
         }
         Ok(())
@@ -123,6 +135,6 @@ impl Batch<'_> {
     }
 
     fn flush(&mut self) -> Result<(), Error> {
-        self.sorter.drain(|rows| self.index.fold(rows))
+        self.sorter.drain(|rows| self.index.fold(rows, None))
     }
 }

@@ -15,6 +15,8 @@ use crate::view::{child, mismatch};
 pub(crate) struct Editor<'a> {
     pub space: &'a Space,
     pub shape: Shape,
+    /// The highest key that the change may go on to, if that is known.
+    pub reach: Option<&'a [u8]>,
 }
 
 /// What an edit left of a page, for its parent to act on.
@@ -45,7 +47,7 @@ pub(crate) enum Change<'a> {
     Merge(Range<usize>),
 }
 
-/// Is told whether the leaf is the map's last. Returns where it last inserted a row, if it did.
+/// Is told whether the leaf is the last within reach. Returns where it last inserted, if it did.
 type ChangeLeaf<'a> = dyn FnMut(&mut Page, bool) -> Result<Option<usize>, Error> + 'a;
 
 impl Editor<'_> {
@@ -99,8 +101,11 @@ impl Editor<'_> {
                 }
                 _ => {
                     let child = page.child_for(key)?;
-                    let (below, is_last) =
-                        (Some(page.level - 1), is_last && child + 1 == page.len());
+                    let is_past =
+                        |reach| page.key(child + 1).compare(reach).is_ok_and(|order| order.is_gt());
+                    let is_last =
+                        is_last && (child + 1 == page.len() || self.reach.is_some_and(is_past));
+                    let below = Some(page.level - 1);
                     let (_, outcome) =
                         self.descend(&mut page.children[child], below, is_last, key, change)?;
                     self.absorb(page, child, outcome)

@@ -237,7 +237,20 @@ impl Index {
     }
 
     pub(crate) fn edit(&mut self, key: &[u8], change: Change<'_>) -> Result<(), Error> {
-        Editor { space: &self.space, shape: self.shape }.edit(&mut self.view.root, key, change)
+        self.edit_up_to(key, None, change)
+    }
+
+    pub(crate) fn edit_up_to(
+        &mut self,
+        key: &[u8],
+        reach: Option<&[u8]>,
+        change: Change<'_>,
+    ) -> Result<(), Error> {
+        Editor { space: &self.space, shape: self.shape, reach }.edit(
+            &mut self.view.root,
+            key,
+            change,
+        )
     }
 }
 

@@ -132,8 +132,10 @@ impl Key {
         self.with(&[0xFF])
     }
 
+    #[inline]
     pub fn with(mut self, bytes: &[u8]) -> Self {
-        self.0.extend_from_slice(bytes);
+        // For so few bytes, this beats a call to copy them.
+        bytes.iter().for_each(|&byte| self.0.push(byte));
         self
     }
 

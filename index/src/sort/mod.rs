@@ -29,6 +29,7 @@ pub(crate) struct Sorter {
 pub(crate) struct Sorted<'a>(Source<'a>);
 
 enum Source<'a> {
+    Given(&'a [(&'a [u8], &'a [u8])]),
     Buffer(&'a [u8], &'a [Item]),
     Runs(Merge),
 }
@@ -174,11 +175,16 @@ fn write_run(space: &Space, mut rows: Sorted<'_>) -> Result<Text, Error> {
     run.finish()
 }
 
-impl Sorted<'_> {
+impl<'a> Sorted<'a> {
+    pub fn given(rows: &'a [(&'a [u8], &'a [u8])]) -> Self {
+        Self(Source::Given(rows))
+    }
+
     #[inline]
     pub fn peek(&self) -> Option<(&[u8], &[u8])> {
         match &self.0 {
             Source::Buffer(bytes, items) => items.first().map(|item| item.row(bytes)),
+            Source::Given(rows) => rows.first().copied(),
             Source::Runs(merge) => merge.peek(),
         }
     }
@@ -188,6 +194,7 @@ impl Sorted<'_> {
     pub fn advance(&mut self) -> Result<(), Error> {
         match &mut self.0 {
             Source::Buffer(_, items) => *items = &items[1..],
+            Source::Given(rows) => *rows = &rows[1..],
             Source::Runs(merge) => merge.advance()?,
         }
         Ok(())

@@ -9,4 +9,5 @@ mod long_rows;
 mod model;
 mod rig;
 mod sharing;
+mod sorted;
 mod values;

@@ -17,7 +17,7 @@ use sessile_spool::{Continuity, Journal, Record};
 pub(crate) use self::allowance::Allowance;
 use self::allowance::Share;
 pub(crate) use self::ops::Batch;
-use self::ops::{Op, log_extension, log_header};
+use self::ops::{log_extension, log_header};
 pub(crate) use self::rows::{Rows, shape};
 use crate::Error;
 use crate::header::Header;
@@ -305,7 +305,7 @@ impl Writer {
     fn finish_batch(&mut self) -> Result<(), ownership::Error> {
         let input = &mut Decoder(&self.batch.ops[self.applied_bytes..]);
         while !input.is_empty() {
-            self.rows.apply(&Op::decode(input).expect("we encoded it"))?;
+            self.rows.apply_next(input)?;
             self.applied_bytes = self.batch.ops.len() - input.0.len();
         }
         while let Some((key, value)) = self.batch.shared.front() {

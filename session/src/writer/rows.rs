@@ -9,6 +9,7 @@ use sessile_ownership::codec::{Decoder, Malformed};
 use sessile_ownership::{Address, Error, Frozen, Space};
 use sessile_spool::Recovery;
 use sessile_text_roots::Text;
+use smallvec::SmallVec;
 
 use super::ops::{Extension, Op};
 use crate::header::Header;
@@ -116,8 +117,31 @@ impl Rows {
         Ok(())
     }
 
-    /// Applies a put, a delete or a header. After an error it can be applied again.
-    pub fn apply(&mut self, op: &Op<'_>) -> Result<(), Error> {
+    /// Applies the next op of a batch, and with a put those that follow it closely. After an error
+    /// they can be applied again.
+    pub fn apply_next(&mut self, input: &mut Decoder<'_>) -> Result<(), Error> {
+        const MOST_PUTS: usize = 16;
+        let op = Op::decode(input).expect("we encoded it");
+        let Op::Put(mut last, value) = op else { return self.apply(&op) };
+        let mut puts = SmallVec::<[_; MOST_PUTS]>::new();
+        puts.push((last, value));
+        let mut ahead = input.clone();
+        while puts.len() < MOST_PUTS
+            && let Ok(Op::Put(key, value)) = Op::decode(&mut ahead)
+            && key.first() == last.first()
+            && key > last
+        {
+            puts.push((key, value));
+            (last, *input) = (key, ahead.clone());
+        }
+        if puts.len() == 1 {
+            return self.apply(&op);
+        }
+        self.cool_to(0)?;
+        self.index.insert_sorted(&puts)
+    }
+
+    fn apply(&mut self, op: &Op<'_>) -> Result<(), Error> {
         self.cool_to(0)?;
         match *op {
             Op::Put(key, value) => self.index.insert(key, value),
