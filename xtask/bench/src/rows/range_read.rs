@@ -35,7 +35,8 @@ pub fn run(settings: &Settings) -> Result<()> {
         let figures = race(&Reads::new(alphabet))?.run(settings.rounds)?.best_each(READS);
         let work = format!("32,768 units of {name} text");
         for (peer, target) in [("ropey", Target::Beats(2.0)), ("crop", Target::None)] {
-            Line::versus("range-read", work.clone(), Unit::Seconds, &figures, &[peer]).print(target);
+            Line::versus("range-read", work.clone(), Unit::Seconds, &figures, &[peer])
+                .print(target);
         }
     }
     Ok(())
