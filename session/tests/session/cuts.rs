@@ -126,11 +126,12 @@ fn handles_cross_threads() {
     }
     let f = Fixture::new();
     let (cut, store) = (shared(f.session.cut().unwrap()), shared(f.store.clone()));
-    let session = shared(&f.session);
+    let (session, all_open) = (shared(&f.session), &std::sync::Barrier::new(4));
     std::thread::scope(|scope| {
         for seed in 0..4 {
             scope.spawn(move || {
                 let (part, text) = (crate::stream(session), prose(seed, 200_000));
+                all_open.wait();
                 text.as_bytes().chunks(50).for_each(|delta| {
                     session.append(part, Wtf8::from_bytes(delta).unwrap()).unwrap()
                 });
